@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(opvet VERSION 0.1.0 DESCRIPTION "A verifier for PyTorch operators" LANGUAGES CXX)
+
+option(OPVET_DEVELOPER "Build the examples and tests, with warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Release flags" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+# Includes point up this list only. A layer without TORCH cannot include libtorch.
+opvet_layer(model FOLDERS model)
+opvet_layer(reports FOLDERS reports)
+opvet_layer(subclass_wrapper TORCH FOLDERS subclass_wrapper)
+opvet_layer(op_registry FOLDERS op_registry op_registry/spec op_registry/generator)
+opvet_layer(op_registry_tensors TORCH FOLDERS op_registry/tensors)
+opvet_layer(checker TORCH RECURSE FOLDERS checker)
+opvet_layer(fuzz FOLDERS fuzz)
+opvet_layer(runner FOLDERS runner)
+opvet_layer(cli FOLDERS cli)
+
+# One shared library, so that blame can tell opvet's frames from the operator's by module.
+add_library(opvet_engine SHARED)
+set_target_properties(opvet_engine PROPERTIES OUTPUT_NAME opvet)
+target_link_libraries(opvet_engine PRIVATE ${OPVET_LAYERS})
+target_link_options(opvet_engine PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+
+add_executable(opvet cli/program/main.cpp)
+target_link_libraries(opvet PRIVATE opvet_engine opvet_options)
+
+if(OPVET_DEVELOPER)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,42 @@
+// The checker's entry points. The worker processes and the in-process doors share them.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "checker/monitor.h"
+#include "model/settings.h"
+#include "op_registry/claims.h"
+#include "op_registry/executor.h"
+#include "op_registry/operator_info.h"
+
+namespace opvet {
+
+struct Subject;
+
+/// The name under which the monitor hears of a call's first, plain execution.
+inline constexpr std::string_view kPlainRun = "plain";
+
+using ResultSink = std::function<void(OperatorResult)>;
+
+/// Runs the selected checks on one call. `sink` gets the plain run's result, then each check's as it ends.
+/// Throws InputError if the call doesn't bind.
+void check_call(const Subject& subject, const Call& call, const Settings& settings, std::int64_t position,
+                Monitor& monitor, const ResultSink& sink);
+
+/// Draws the conclusions that need all of an operator's calls, and sorts the findings.
+void conclude(const OperatorInfo& info, const Claims& claims, const Settings& settings, OperatorResult& result);
+
+/// Checks the calls in this process and concludes.
+OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings);
+
+/// Drops the findings that aren't selected, and sets aside those that the claims waive.
+void filter_findings(const Claims& claims, const Settings& settings, OperatorResult& result);
+
+Probe probe_call(const Subject& subject, const Call& call, const Settings& settings, ProbeDepth depth,
+                 Monitor& monitor);
+
+/// For code that doesn't include libtorch.
+std::shared_ptr<const Subject> share_operator_subject(const OperatorInfo& info, Claims claims);
+
+}  // namespace opvet

@@ -1,0 +1,28 @@
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - libtorch=2.14.1=cpu_mkl*
+  - pytorch=2.14.1=cpu_mkl*
+  - python=3.13
+  - fmt=12.1
+  - gxx_linux-64=15
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - mold=2
+  - gtest=1.17
+  - gmock=1.17
+  - rapidcheck=2023.4.13
+  - cli11=2
+  - nlohmann_json=3.12
+  - tomlplusplus=3
+  - cpptrace=1.0
+  - indicators=2.3
+  - pytest=9
+  - jsonschema=4
+  - numpy=2
+  - pybind11=3.0
+  - scikit-build-core=1
+  - pip
+  - mypy=1.20

@@ -1,0 +1,22 @@
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - libtorch=2.8.0=cpu_mkl*
+  - python=3.13
+  - fmt=12
+  - gxx_linux-64=15
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - mold=2
+  - gtest=1.17
+  - gmock=1.17
+  - rapidcheck=2023.4.13
+  - cli11=2
+  - nlohmann_json=3.12
+  - tomlplusplus=3
+  - cpptrace=1.0
+  - indicators=2.3
+  - pytest=9
+  - jsonschema=4

@@ -1,0 +1,26 @@
+// Calls in the JSON form that docs/formats.md describes.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "model/call.h"
+
+namespace opvet {
+
+using Json = nlohmann::ordered_json;
+
+Json to_json(const Value& value);
+Json to_json(const Call& call);
+
+/// These throw InputError, without a position, on anything malformed or beyond the limits.
+Value value_from_json(const Json& json);
+Call call_from_json(const Json& json);
+
+/// JSON text in which invalid UTF-8 is replaced. Without `indent` it is one line.
+std::string dump(const Json& json, int indent = -1);
+
+/// One line of a calls file, without the newline.
+std::string to_line(const Call& call);
+
+}  // namespace opvet

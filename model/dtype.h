@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace opvet {
+
+enum class Dtype : std::uint8_t {
+  Bool, UInt8, Int8, Int16, Int32, Int64, UInt16, UInt32, UInt64,
+  Float16, BFloat16, Float32, Float64, Complex32, Complex64, Complex128,
+  Float8E4M3FN, Float8E5M2, Float8E4M3FNUZ, Float8E5M2FNUZ, Float8E8M0FNU,
+  QInt8, QUInt8, QInt32, QUInt4x2, QUInt2x4,
+};
+
+enum class DtypeKind : std::uint8_t { Bool, Integer, Floating, Complex, Quantized };
+
+std::span<const Dtype> all_dtypes();
+std::string_view name_of(Dtype dtype);
+DtypeKind kind_of(Dtype dtype);
+std::size_t size_of(Dtype dtype);
+
+/// Floating or complex: the dtypes that can carry a gradient.
+bool is_inexact(Dtype dtype);
+
+/// Accepts the spellings that PyTorch users type: `float32`, `torch.float32`, `float`, `half`.
+std::optional<Dtype> parse_dtype(std::string_view text);
+
+}  // namespace opvet

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/call.h"
+#include "model/rules.h"
+
+namespace opvet {
+
+struct Location {
+  std::string function;
+  std::string file;  ///< Empty without debug information.
+  int line = 0;
+
+  bool empty() const { return function.empty() && file.empty(); }
+  bool operator==(const Location&) const = default;
+};
+
+/// Which wrapped/plain choices of one check of one call show a fault. A choice is a string with one
+/// character for each of `tensors`: `1` wrapped, `0` plain.
+struct ChoiceGrid {
+  std::vector<std::string> tensors;
+  std::vector<std::string> failing;  ///< The first few dozen, fewest wrapped first.
+  std::vector<std::string> passing;  ///< Likewise.
+  std::int64_t failing_count = 0;
+  std::int64_t total = 0;
+
+  bool operator==(const ChoiceGrid&) const = default;
+};
+
+/// One fault of one operator, however many calls, choices, dtypes and checks show it.
+struct Finding {
+  std::string op;
+  Rule rule = Rule::CompositeResult;
+  /// The offending inner operator, or the argument or output concerned; empty if the rule has none.
+  std::string concerns;
+  Severity severity = Severity::Error;
+  std::string check;
+  std::string message;  ///< A sentence that starts with the operator's name, without a full stop.
+  std::string help;     ///< Empty: the rule's remedy.
+  Call call;
+  std::string call_text;  ///< `mylib::smooth(x: float32[2,3], width=2)`
+  std::vector<std::string> wrapped;
+  ChoiceGrid choices;
+  std::vector<std::string> trace;
+  std::string cause;  ///< The innermost operator at fault.
+  Location location;
+  std::vector<Location> other_sites;
+  /// The combinations of dtypes that show it, each a line such as `self=int32: real int64, inferred int32`.
+  std::vector<std::string> combinations;
+  bool flaky = false;
+  bool baselined = false;
+
+  /// A hash of the operator, the rule and `concerns`. Baselines store it, so it never changes.
+  std::string id() const;
+  bool operator==(const Finding&) const = default;
+};
+
+/// Adds `finding`, or joins it to the one with its id. The graver, then the one with the smaller call, then
+/// the earlier stands for both, and keeps the other's source sites and combinations.
+void add_finding(std::vector<Finding>& findings, Finding finding);
+
+}  // namespace opvet

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opvet {
+
+enum class Severity : std::uint8_t { Note, Warning, Error };
+
+/// In the order of the table in rules.cpp.
+enum class Rule : std::uint8_t {
+  CompositeItem, CompositeData, CompositeResize, CompositeSet, CompositeWrite, CompositeMetadata,
+  CompositeResult, CompositeBranch,
+  DtypeMeta, DtypeDeclared, DtypePromotion, DtypeAutocast, DtypeAutocastInput, DtypeGrad, DtypeBackend,
+  MetaShape, MetaStrides, MetaMissing, MetaAccepts, BackendResult,
+  AutogradMissing, AutogradWrong, AutogradNoTangent, AutogradRaises,
+  SchemaMutation, SchemaAlias, LayoutStrided, LayoutUninitialized, RuntimeCrash, RuntimeTimeout,
+};
+
+struct RuleInfo {
+  Rule rule;
+  std::string_view name;
+  Severity severity;         ///< The default; a finding may be milder.
+  std::string_view summary;  ///< When it fires.
+  std::string_view why;      ///< Why that matters.
+  std::string_view remedy;
+};
+
+std::span<const RuleInfo> all_rules();
+const RuleInfo& info_of(Rule rule);
+std::string_view name_of(Rule rule);
+std::optional<Rule> parse_rule(std::string_view name);
+std::string_view name_of(Severity severity);
+std::optional<Severity> parse_severity(std::string_view name);
+
+class RuleSet {
+ public:
+  RuleSet() = default;
+  RuleSet(std::initializer_list<Rule> rules);
+  static RuleSet all();
+  /// The rules named by rule names, groups (`composite`) or `all`. Throws InputError on an unknown one.
+  static RuleSet parse(const std::vector<std::string>& names);
+
+  bool has(Rule rule) const { return bits_[static_cast<std::size_t>(rule)]; }
+  bool empty() const { return bits_.none(); }
+  std::vector<std::string> names() const;
+  RuleSet operator|(const RuleSet& other) const { return RuleSet(bits_ | other.bits_); }
+  RuleSet operator&(const RuleSet& other) const { return RuleSet(bits_ & other.bits_); }
+  RuleSet operator-(const RuleSet& other) const { return RuleSet(bits_ & ~other.bits_); }
+  bool operator==(const RuleSet&) const = default;
+
+ private:
+  explicit RuleSet(std::bitset<64> bits) : bits_(bits) {}
+  std::bitset<64> bits_;
+};
+
+/// What `--select` and `--ignore` leave on. No selection means all; `runtime` is on unless ignored.
+RuleSet select_rules(const std::vector<std::string>& select, const std::vector<std::string>& ignore);
+
+}  // namespace opvet

@@ -1,0 +1,21 @@
+// Reading users' text files, and helping with their typing mistakes.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opvet {
+
+/// The file as UTF-8, without a byte-order mark; UTF-16 with one is converted. Throws InputError.
+std::string read_text_file(const std::string& path);
+
+/// `; did you mean 'x'?` for the nearest candidate, or nothing if none is near.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates);
+
+std::string_view trim(std::string_view text);
+
+/// The first line of an error's text, cut to a length that suits a message.
+std::string first_line(std::string_view text);
+
+}  // namespace opvet

@@ -1,0 +1,51 @@
+// There is one generator of calls for an operator. `check` drives it by seed and `fuzz` through rapidcheck.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "op_registry/executor.h"
+#include "op_registry/operator_info.h"
+#include "op_registry/spec/spec_set.h"
+
+namespace opvet {
+
+/// The source of a generator's decisions. Any sequence of answers gives a call that keeps the operator's
+/// constraints, and smaller answers give a simpler one, so shrinking the answers shrinks the call.
+class Chooser {
+ public:
+  virtual ~Chooser() = default;
+  /// In [0, bound); `bound` is positive.
+  virtual std::uint64_t below(std::uint64_t bound) = 0;
+};
+
+enum class Reach : std::uint8_t {
+  Small,  ///< For `check`: small sizes and ordinary values.
+  Wide,   ///< For `fuzz`: sizes past a few vector widths, all dtypes and layouts, extreme values.
+};
+
+class Generator {
+ public:
+  virtual ~Generator() = default;
+
+  /// A small, varied, seeded set for `check`: non-empty and differentiable first, then the edge cases.
+  virtual std::vector<Call> samples(std::uint64_t seed) = 0;
+
+  /// One call, or nothing if these answers lead to none.
+  virtual std::optional<Call> draw(Chooser& chooser, Reach reach) = 0;
+
+  /// Why there are no samples, specifically: the operator's last error, or what cannot be generated.
+  virtual std::string failure() const = 0;
+};
+
+/// `spec`, `derived`, `guessed` or `none`. Runs no operator.
+std::string source_of_calls(const OperatorInfo& info, const SpecSet& specs);
+
+/// The generator for that source. It keeps the references, and may probe through `executor`.
+std::unique_ptr<Generator> make_generator(const OperatorInfo& info, const SpecSet& specs, Executor& executor,
+                                          std::uint64_t seed);
+
+}  // namespace opvet

@@ -1,0 +1,53 @@
+// The source of fresh arguments. A call's tensors are numbered in the schema's order, list elements one by
+// one; a check takes fresh ones, swaps some for wrapped, dual or moved ones, and gets a stack back.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/stack.h>
+
+#include <string>
+#include <vector>
+
+#include "op_registry/operator_info.h"
+
+namespace opvet {
+
+using Tensors = std::vector<at::Tensor>;
+
+/// The place of one tensor in a call. A number that stands for a Tensor has none.
+struct Slot {
+  std::string name;  ///< `self`, `tensors[1]`
+  std::size_t argument = 0;
+  int element = -1;  ///< Within a list.
+  bool written = false;
+  bool is_out = false;
+  bool requires_grad = false;  ///< As the call says.
+};
+
+/// The slot's tensor among the bound values.
+const TensorValue& tensor_at(const std::vector<Value>& values, const Slot& slot);
+TensorValue& tensor_at(std::vector<Value>& values, const Slot& slot);
+
+class Arguments {
+ public:
+  /// `values` are bound, and their tensors have data.
+  Arguments(const OperatorInfo& info, const std::vector<Value>& values);
+
+  const std::vector<Slot>& slots() const { return slots_; }
+
+  /// For reading only: never hand these to the operator.
+  const Tensors& originals() const { return originals_; }
+
+  /// New tensors in new memory, aliased as the call says. None requires grad.
+  Tensors fresh() const;
+
+  /// The operator's arguments, with `tensors` in the slots.
+  torch::jit::Stack stack(const Tensors& tensors) const;
+
+ private:
+  std::vector<Slot> slots_;
+  Tensors originals_;
+  torch::jit::Stack template_;
+};
+
+}  // namespace opvet

@@ -1,0 +1,73 @@
+find_package(GTest REQUIRED)
+find_package(Python REQUIRED COMPONENTS Interpreter)
+
+add_library(opvet_test_options INTERFACE)
+target_compile_options(opvet_test_options INTERFACE -O0 -g1)
+target_link_libraries(opvet_test_options INTERFACE opvet_options GTest::gmock GTest::gtest)
+
+opvet_precompile(opvet_plain_test_headers LIBRARIES opvet_test_options
+  HEADERS <gmock/gmock.h> <nlohmann/json.hpp>)
+opvet_precompile(opvet_torch_test_headers LIBRARIES opvet_test_options torch
+  HEADERS <gmock/gmock.h> <ATen/ATen.h> <torch/autograd.h> <torch/library.h>)
+
+add_custom_target(tests)
+add_dependencies(tests opvet example_ops)
+
+# opvet_unit_tests(NAME [TORCH] FOLDERS <folder>...): one program from the sources in these folders.
+function(opvet_unit_tests name)
+  cmake_parse_arguments(ARG "TORCH" "" "FOLDERS" ${ARGN})
+  list(TRANSFORM ARG_FOLDERS APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_FOLDERS})
+  if(NOT sources)
+    return()
+  endif()
+  add_library(${name}_objects OBJECT ${sources})
+  target_link_libraries(${name}_objects PUBLIC opvet_test_options)
+  if(ARG_TORCH)
+    target_link_libraries(${name}_objects PUBLIC torch)
+    target_precompile_headers(${name}_objects REUSE_FROM opvet_torch_test_headers)
+  else()
+    target_precompile_headers(${name}_objects REUSE_FROM opvet_plain_test_headers)
+  endif()
+  add_executable(test_${name})
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(test_${name} PRIVATE ${name}_objects opvet_engine GTest::gtest_main)
+  add_dependencies(tests test_${name})
+  add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "RC_PARAMS=seed=1;OPVET_BUILD=${PROJECT_BINARY_DIR};OPVET_SOURCE=${PROJECT_SOURCE_DIR}")
+endfunction()
+
+opvet_unit_tests(model FOLDERS model)
+opvet_unit_tests(reports FOLDERS reports)
+opvet_unit_tests(subclass_wrapper TORCH FOLDERS subclass_wrapper)
+opvet_unit_tests(op_registry FOLDERS op_registry)
+opvet_unit_tests(tensors TORCH FOLDERS op_registry/tensors)
+opvet_unit_tests(spec FOLDERS op_registry/spec)
+opvet_unit_tests(generator FOLDERS op_registry/generator)
+opvet_unit_tests(compliance TORCH FOLDERS checker/core checker/compliance)
+opvet_unit_tests(dtype TORCH FOLDERS checker/dtype)
+opvet_unit_tests(reference TORCH FOLDERS checker/reference)
+opvet_unit_tests(fuzz FOLDERS fuzz)
+
+# Each file under libraries/ is an operator library for the end-to-end tests: lib/libtest_<name>.so.
+file(GLOB libraries CONFIGURE_DEPENDS libraries/*.cpp)
+foreach(source IN LISTS libraries)
+  cmake_path(GET source STEM name)
+  add_library(library_${name}_objects OBJECT ${source})
+  target_link_libraries(library_${name}_objects PRIVATE opvet_test_options torch)
+  target_precompile_headers(library_${name}_objects REUSE_FROM opvet_torch_test_headers)
+  add_library(library_${name} MODULE $<TARGET_OBJECTS:library_${name}_objects>)
+  set_target_properties(library_${name} PROPERTIES OUTPUT_NAME test_${name})
+  target_link_libraries(library_${name} PRIVATE torch)
+  add_dependencies(tests library_${name})
+endforeach()
+
+# The end-to-end tests run the real program, one CTest entry a file.
+file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  string(REPLACE "test_" "e2e_" name ${name})
+  add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT OPVET_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
