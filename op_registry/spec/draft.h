@@ -1,0 +1,19 @@
+// The first draft of a spec, for `opvet init`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/call.h"
+#include "op_registry/operator_info.h"
+
+namespace opvet {
+
+/// What a spec file starts with.
+std::string draft_spec_header();
+
+/// One `[[operator]]` entry whose calls resemble `accepted`. With no calls, its arguments are commented out
+/// for the reader to fill in. The header and any number of entries make a file that loads.
+std::string draft_spec(const OperatorInfo& info, const std::vector<Call>& accepted);
+
+}  // namespace opvet
