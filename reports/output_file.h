@@ -1,0 +1,16 @@
+// Writing files so that a failure never leaves half of one. Both functions throw InputError.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace opvet {
+
+/// Finds out, before the work is done, whether `path` can be written. It changes nothing.
+void try_output_path(const std::string& path);
+
+/// Replaces the file in one step, keeping its permissions and any symbolic link to it. Pipes and devices,
+/// `/dev/stdout` among them, are written as streams.
+void write_atomically(const std::string& path, std::string_view text);
+
+}  // namespace opvet

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "model/run.h"
+
+namespace opvet {
+
+/// The checks whose `runs` count wrapped/plain choices.
+inline constexpr std::array<std::string_view, 4> kComplianceChecks = {"mode", "forward", "backward",
+                                                                      "forward-ad"};
+
+/// The counts that every report leads with.
+struct Tally {
+  std::int64_t passed = 0;
+  std::int64_t failed = 0;
+  std::int64_t unchecked = 0;
+  std::int64_t calls = 0;
+  std::int64_t choices = 0;
+  std::int64_t other_runs = 0;  ///< Executions that the other checks compared.
+  std::int64_t errors = 0;      ///< These three leave out baselined findings.
+  std::int64_t warnings = 0;
+  std::int64_t notes = 0;
+  std::int64_t baselined = 0;
+  std::int64_t waived = 0;
+};
+
+Tally tally_of(const Run& run);
+
+/// The run's findings, in the order of their operators.
+std::vector<const Finding*> findings_of(const Run& run);
+
+/// Whether the check applies, yet reached no conclusion.
+inline bool is_open(const Outcome& outcome) {
+  return outcome.status == Status::Unchecked || outcome.status == Status::Inconclusive;
+}
+
+/// The finding's own help, or else its rule's remedy.
+inline std::string_view help_of(const Finding& finding) {
+  return finding.help.empty() ? info_of(finding.rule).remedy : finding.help;
+}
+
+}  // namespace opvet
