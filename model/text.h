@@ -15,6 +15,9 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
 
 std::string_view trim(std::string_view text);
 
+/// `float32` from ` torch.float32`.
+std::string_view without_torch_prefix(std::string_view text);
+
 /// The first line of an error's text, cut to a length that suits a message.
 std::string first_line(std::string_view text);
 

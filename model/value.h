@@ -77,6 +77,12 @@ Shape contiguous_strides(const Shape& shape);
 /// The number of elements that the tensor's storage must hold, its offset included.
 std::int64_t storage_extent(const TensorValue& tensor);
 
+/// Whether the dtype's Elements are integers.
+bool holds_integers(Dtype dtype);
+
+/// The least and the greatest value of such a dtype, as far as int64 reaches.
+std::pair<std::int64_t, std::int64_t> integer_range(Dtype dtype);
+
 /// The same tensor in another dtype, its values converted as `Tensor::to` does (saturating, NaN to 0 for
 /// integers). Flags that the dtype cannot carry are dropped, and so is the storage's name.
 TensorValue with_dtype(TensorValue tensor, Dtype dtype);
@@ -88,6 +94,9 @@ std::string_view name_of(Layout layout);
 std::string_view name_of(MemoryFormat format);
 std::optional<Layout> parse_layout(std::string_view text);
 std::optional<MemoryFormat> parse_memory_format(std::string_view text);
+
+/// `nan`, `inf` and `-inf`, in any case, and `Infinity`.
+std::optional<double> parse_non_finite(std::string_view text);
 
 /// A short form for people: `float32[2,3]`, `[1, 2]`, `"mean"`.
 std::string describe(const Value& value);

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <array>
+
+#include "model/rules.h"
+
+namespace opvet {
+namespace {
+
+constexpr Severity kError = Severity::Error;
+constexpr Severity kWarning = Severity::Warning;
+constexpr Severity kNote = Severity::Note;
+
+constexpr auto kRules = std::to_array<RuleInfo>({
+    {Rule::CompositeItem, "composite/item", kError, "A wrapped tensor's value is read, as by item().",
+     "Under vmap a tensor has one value for each batch element, and under tracing it has none yet. The read "
+     "fails, or bakes one value into the graph.",
+     "keep the value in a tensor (at::where, tensor arithmetic), or take it as a number in the schema"},
+    {Rule::CompositeData, "composite/data", kError,
+     "A wrapped tensor's memory is touched directly: data_ptr, accessors, numpy().",
+     "Batched, fake and distributed tensors have no memory of their own at that address. The access throws, "
+     "crashes or reads the wrong data.",
+     "use ATen operators, or move the raw loop into an operator of its own that is registered for CPU"},
+    {Rule::CompositeResize, "composite/resize", kError, "resize_ or an equivalent is applied to a wrapped tensor.",
+     "A subclass fixes its shape when it is made, and functional tracing cannot follow a change of it.",
+     "allocate with the final shape, or call the functional form instead of the out= form"},
+    {Rule::CompositeSet, "composite/set", kError, "set_ is applied to a wrapped tensor, or points another at one.",
+     "set_ swaps a tensor's memory, which a subclass does not own, and it has no derivative.",
+     "assign the variable instead, or use a view such as as_strided"},
+    {Rule::CompositeWrite, "composite/write", kError,
+     "A wrapped tensor is written into a plain one: in place, through out=, or within a list.",
+     "The plain tensor cannot hold what the subclass carries, such as a batch dimension. vmap raises, and other "
+     "subclasses silently lose their state.",
+     "compute out of place, or allocate from the wrapped tensor with new_zeros(...) if no other can be wrapped"},
+    {Rule::CompositeMetadata, "composite/metadata", kError,
+     "A size, stride, offset, dtype or device changed behind the dispatcher.",
+     "Only the outer tensor changes, so a subclass and the tensor that it holds no longer agree.",
+     "use a dispatched view (view, as_strided, transpose) instead of changing the TensorImpl"},
+    {Rule::CompositeResult, "composite/result", kError,
+     "A wrapped run's outputs, gradients or tangents differ from the plain run's, or only the wrapped run raises.",
+     "The operator gives another answer under vmap, torch.compile or a subclass than it does in eager mode.",
+     "make the branch for subclasses (isTensorSubclassLike) compute what the plain branch does"},
+    {Rule::CompositeBranch, "composite/branch", kNote, "Control flow may depend on values, through equal or allclose.",
+     "PyTorch tolerates this, but vmap and tracers cannot follow such a branch.",
+     "select with at::where, or skip the test when a tensor is a subclass"},
+    {Rule::DtypeMeta, "dtype/meta", kError, "The Meta or fake kernel infers another dtype than the real kernel returns.",
+     "torch.compile and export plan memory and pick kernels from the inferred dtype, so compiled code differs "
+     "from eager code.",
+     "compute the result's dtype in one function that both kernels call"},
+    {Rule::DtypeDeclared, "dtype/declared", kError, "The result breaks the dtype rule in the operator's spec.",
+     "Frameworks and backends that rely on the declared rule will expect the wrong dtype.",
+     "correct the kernel or the rule; if the difference is intended, waive it with a reason"},
+    {Rule::DtypePromotion, "dtype/promotion", kWarning,
+     "A pointwise operator fits none of PyTorch's promotion kinds, or its functional, in-place and out= forms disagree.",
+     "Users and compilers expect mixed dtypes to promote in the usual way.",
+     "take the result's dtype from at::result_type or from TensorIterator"},
+    {Rule::DtypeAutocast, "dtype/autocast", kError,
+     "A call that works fails under autocast, or autocast changes a non-floating output's dtype.",
+     "A model that uses the operator breaks as soon as mixed precision is turned on.",
+     "register an Autocast kernel that casts the floating arguments to one dtype and turns autocast off inside"},
+    {Rule::DtypeAutocastInput, "dtype/autocast-input", kWarning,
+     "Under autocast an operator outside ATen rejects a low-precision first argument.",
+     "Under autocast an earlier operator, such as a convolution, hands it exactly that.",
+     "register an Autocast kernel that casts to a dtype that the kernel supports"},
+    {Rule::DtypeGrad, "dtype/grad", kError,
+     "A gradient's or tangent's dtype is not its primal's, or backward raises on a dtype mix that forward accepted.",
+     "Training fails in the backward pass, far from the call that mixed the dtypes.",
+     "cast in the derivative as forward does, or reject the mix in forward"},
+    {Rule::DtypeBackend, "dtype/backend", kError, "The backend's dtype is not CPU's.",
+     "The same program gives other dtypes, and so other values, on that backend.",
+     "make the backend's shape inference and kernel follow CPU"},
+    {Rule::MetaShape, "meta/shape", kError, "The inferred or declared shape or output count is not the real one.",
+     "Compiled code allocates and indexes by the inferred shape.",
+     "compute the result's shape in one function that both kernels call"},
+    {Rule::MetaStrides, "meta/strides", kWarning, "The inferred strides differ where it matters.",
+     "Compiled code reads the result with the inferred strides.",
+     "give the inferred result the memory format that the real kernel returns"},
+    {Rule::MetaMissing, "meta/missing", kWarning, "Nothing can infer the outputs.",
+     "torch.compile and export cannot trace through the operator.",
+     "register a Meta kernel, or a fake kernel with torch.library.register_fake"},
+    {Rule::MetaAccepts, "meta/accepts", kNote, "Meta accepts what the real kernel rejects, or the reverse.",
+     "A program traces and then fails when it runs, or runs and cannot be traced.",
+     "check the arguments in one function that both kernels call"},
+    {Rule::BackendResult, "backend/result", kError, "The backend's shapes or values are not CPU's.",
+     "The same program gives other results on that backend.",
+     "correct the backend's kernel, or state a wider tolerance in the operator's spec"},
+    {Rule::AutogradMissing, "autograd/missing", kError, "An output requires grad, yet no derivative is registered.",
+     "Backward passes through the operator without an error, and the gradient is lost.",
+     "register an Autograd kernel; for an operator without a derivative, autogradNotImplementedFallback()"},
+    {Rule::AutogradWrong, "autograd/wrong", kError,
+     "A gradient or tangent disagrees with finite differences, or a formula leaves out one that is due.",
+     "Training follows the wrong direction, and nothing says so.",
+     "correct the formula, or mark the argument as not differentiable in the operator's spec"},
+    {Rule::AutogradNoTangent, "autograd/no-tangent", kWarning,
+     "There is no forward formula, and forward AD silently gives no tangent.",
+     "jvp and jacfwd treat the operator's result as a constant.",
+     "add a forward formula (jvp), or raise when an input has a tangent"},
+    {Rule::AutogradRaises, "autograd/raises", kError, "A registered derivative raises on a call that forward accepted.",
+     "The failure comes in the backward pass, far from the call that caused it.",
+     "handle the case in the derivative, or reject it in forward"},
+    {Rule::SchemaMutation, "schema/mutation", kError, "An argument changes without the schema saying so.",
+     "Autograd and compilers trust the schema: they reuse, reorder or drop the call, and saved tensors go stale.",
+     "clone the argument first, or declare the write as Tensor(a!)"},
+    {Rule::SchemaAlias, "schema/alias", kError, "An output aliases an input or another output without the schema saying so.",
+     "A later in-place write to one silently changes the other.",
+     "return a clone, or declare the view as Tensor(a)"},
+    {Rule::LayoutStrided, "layout/strided", kError,
+     "Results depend on the strides, offset or conj/neg bit of an input, an out or an incoming gradient.",
+     "A transposed or sliced tensor silently gives wrong values.",
+     "call contiguous() before using the data pointer, index by the strides, or reject the layout"},
+    {Rule::LayoutUninitialized, "layout/uninitialized", kError, "Results depend on uninitialised memory.",
+     "The values change from run to run, and are often right in small tests by luck.",
+     "allocate with zeros, or write every element"},
+    {Rule::RuntimeCrash, "runtime/crash", kError, "The operator kills its process.",
+     "No exception is raised, so the caller cannot recover, and memory may be corrupt.",
+     "check the arguments with TORCH_CHECK before using them"},
+    {Rule::RuntimeTimeout, "runtime/timeout", kError, "The operator hangs its process.",
+     "A loop or a wait never ends on this input.",
+     "bound the loop or check the arguments; if the call is only slow, raise --timeout"},
+});
+
+static_assert(std::ranges::is_sorted(kRules, {}, &RuleInfo::rule) &&
+              static_cast<std::size_t>(kRules.back().rule) + 1 == kRules.size());
+
+}  // namespace
+
+std::span<const RuleInfo> all_rules() { return kRules; }
+
+}  // namespace opvet

@@ -1,0 +1,82 @@
+#include "model/rules.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "model/error.h"
+#include "model/text.h"
+
+namespace opvet {
+namespace {
+
+constexpr auto kSeverities = std::to_array<std::string_view>({"note", "warning", "error"});
+
+std::string_view group_of(const RuleInfo& info) { return info.name.substr(0, info.name.find('/')); }
+
+[[noreturn]] void refuse(std::string_view name) {
+  std::vector<std::string> known;
+  for (const RuleInfo& info : all_rules()) {
+    known.emplace_back(info.name);
+    known.emplace_back(group_of(info));
+  }
+  const std::string hint = did_you_mean(name, known);
+  throw InputError(fmt::format("unknown rule or group '{}'{}", name, hint.empty() ? "; `opvet explain` lists them" : hint));
+}
+
+}  // namespace
+
+const RuleInfo& info_of(Rule rule) { return all_rules()[static_cast<std::size_t>(rule)]; }
+std::string_view name_of(Rule rule) { return info_of(rule).name; }
+std::string_view name_of(Severity severity) { return kSeverities.at(static_cast<std::size_t>(severity)); }
+
+std::optional<Rule> parse_rule(std::string_view name) {
+  for (const RuleInfo& info : all_rules()) {
+    if (info.name == name) return info.rule;
+  }
+  return std::nullopt;
+}
+
+std::optional<Severity> parse_severity(std::string_view name) {
+  for (const Severity severity : {Severity::Note, Severity::Warning, Severity::Error}) {
+    if (name_of(severity) == name) return severity;
+  }
+  return std::nullopt;
+}
+
+RuleSet::RuleSet(std::initializer_list<Rule> rules) {
+  for (const Rule rule : rules) bits_.set(static_cast<std::size_t>(rule));
+}
+
+RuleSet RuleSet::all() { return RuleSet(std::bitset<64>((std::uint64_t{1} << all_rules().size()) - 1)); }
+
+RuleSet RuleSet::parse(const std::vector<std::string>& names) {
+  RuleSet rules;
+  for (const std::string& written : names) {
+    std::string_view name = trim(written);
+    if (name.ends_with("/*")) name.remove_suffix(1);
+    if (name.ends_with('/')) name.remove_suffix(1);
+    RuleSet named;
+    for (const RuleInfo& info : all_rules()) {
+      if (name == "all" || name == info.name || name == group_of(info)) named = named | RuleSet{info.rule};
+    }
+    if (named.empty()) refuse(name);
+    rules = rules | named;
+  }
+  return rules;
+}
+
+std::vector<std::string> RuleSet::names() const {
+  std::vector<std::string> names;
+  for (const RuleInfo& info : all_rules()) {
+    if (has(info.rule)) names.emplace_back(info.name);
+  }
+  return names;
+}
+
+RuleSet select_rules(const std::vector<std::string>& select, const std::vector<std::string>& ignore) {
+  const RuleSet selected = select.empty() ? RuleSet::all() : RuleSet::parse(select);
+  return (selected | RuleSet{Rule::RuntimeCrash, Rule::RuntimeTimeout}) - RuleSet::parse(ignore);
+}
+
+}  // namespace opvet
