@@ -49,6 +49,13 @@ void merge(Outcome& into, const Outcome& part) {
   into.status = greater.status;
 }
 
+void merge(FuzzStats& into, const FuzzStats& part) {
+  into.cases += part.cases;
+  into.accepted += part.accepted;
+  into.replayed += part.replayed;
+  into.seconds += part.seconds;
+}
+
 void merge(OperatorResult& into, OperatorResult part) {
   into.calls += part.calls;
   into.rejected += part.rejected;
@@ -62,6 +69,7 @@ void merge(OperatorResult& into, OperatorResult part) {
     if (std::ranges::find(into.waived, waived) == into.waived.end()) into.waived.push_back(std::move(waived));
   }
   merge(into.dtypes, std::move(part.dtypes));
+  merge(into.fuzz, part.fuzz);
 }
 
 }  // namespace opvet

@@ -36,6 +36,18 @@ struct Waived {
   bool operator==(const Waived&) const = default;
 };
 
+/// How far `opvet fuzz` searched.
+struct FuzzStats {
+  std::int64_t cases = 0;     ///< Calls drawn and checked.
+  std::int64_t accepted = 0;  ///< Of those.
+  std::int64_t replayed = 0;  ///< Calls of the corpus, checked before them.
+  double seconds = 0;         ///< Spent on the cases, without shrinking.
+
+  double cases_per_second() const { return seconds > 0 ? static_cast<double>(cases) / seconds : 0; }
+  double accepted_share() const { return cases > 0 ? static_cast<double>(accepted) / static_cast<double>(cases) : 0; }
+  bool operator==(const FuzzStats&) const = default;
+};
+
 struct OperatorResult {
   std::string op;
   std::string schema;
@@ -49,6 +61,7 @@ struct OperatorResult {
   std::vector<Finding> findings;
   std::vector<Waived> waived;
   DtypeTable dtypes;
+  FuzzStats fuzz;
 
   /// Fail with an error-level finding; else Pass if some check compared something; else Unchecked.
   Status status() const;
@@ -98,6 +111,7 @@ struct Run {
 
 std::string_view name_of(Status status);
 void merge(Outcome& into, const Outcome& part);
+void merge(FuzzStats& into, const FuzzStats& part);
 
 /// Adds the counts, outcomes, findings and tables of `part`, which is of the same operator.
 void merge(OperatorResult& into, OperatorResult part);

@@ -81,6 +81,13 @@ void fields(auto& io, MaybeConst<DtypeTable> auto& table) {
   io.always("rows", table.rows);
 }
 
+void fields(auto& io, MaybeConst<FuzzStats> auto& stats) {
+  io.always("cases", stats.cases);
+  io.always("accepted", stats.accepted);
+  io.always("replayed", stats.replayed);
+  io.always("seconds", stats.seconds);
+}
+
 void fields(auto& io, MaybeConst<OperatorResult> auto& result) {
   io.always("calls", result.calls);
   io.if_set("rejected", result.rejected);
@@ -92,6 +99,7 @@ void fields(auto& io, MaybeConst<OperatorResult> auto& result) {
   io.always("checks", result.checks);
   io.if_set("waived", result.waived);
   io.if_set("dtypes", result.dtypes);
+  io.if_set("fuzz", result.fuzz);
 }
 
 void fields(auto& io, MaybeConst<Shard> auto& shard) {
@@ -250,6 +258,10 @@ Json to_json(const OperatorResult& result) {
   writer.always("status", result.status());
   if (result.status() == Status::Unchecked) writer.always("reason", result.unchecked_reason());
   fields(writer, result);
+  if (writer.json.contains("fuzz")) {
+    writer.json["fuzz"]["cases_per_second"] = result.fuzz.cases_per_second();
+    writer.json["fuzz"]["accepted_share"] = result.fuzz.accepted_share();
+  }
   return std::move(writer.json);
 }
 

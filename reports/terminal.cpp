@@ -114,6 +114,15 @@ std::string gaps_text(const Run& run, const TerminalOptions& options) {
          list_text("unchecked operators:", operators, options);
 }
 
+std::string fuzz_text(const Run& run) {
+  FuzzStats all;
+  for (const OperatorResult& result : run.operators) merge(all, result.fuzz);
+  if (all == FuzzStats{}) return "";
+  return fmt::format("{} fuzzed at {:.0f} cases/s a job, {:.0f}% accepted; {} replayed from the corpus\n",
+                     counted(all.cases, "case"), all.cases_per_second(), 100 * all.accepted_share(),
+                     fmt::group_digits(all.replayed));
+}
+
 std::string summary_text(const Run& run, const Paint& paint) {
   const Tally tally = tally_of(run);
   const auto graded = [&](Severity severity, std::int64_t count) {
@@ -128,6 +137,7 @@ std::string summary_text(const Run& run, const Paint& paint) {
   out += fmt::format("\n{}; {} and {} compared in {:.1f} s\n", counted(tally.calls, "call"),
                      counted(tally.choices, "wrapped/plain choice"), counted(tally.other_runs, "other result"),
                      run.seconds);
+  out += fuzz_text(run);
   out += fmt::format("{}, {}, {}", graded(Severity::Error, tally.errors),
                      graded(Severity::Warning, tally.warnings), graded(Severity::Note, tally.notes));
   if (tally.baselined > 0) out += fmt::format("; {} in the baseline", fmt::group_digits(tally.baselined));
