@@ -7,3 +7,6 @@ find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(Threads REQUIRED)
+
+# Where GNU libiconv is installed beside these, as in conda, its header hides the C library's.
+find_library(OPVET_ICONV iconv)

@@ -10,7 +10,7 @@ target_compile_options(opvet_options INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-free-nonheap-object -fpch-preprocess>)
 target_link_libraries(opvet_options INTERFACE
   fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus cpptrace::cpptrace CLI11::CLI11
-  indicators::indicators rapidcheck Threads::Threads ${CMAKE_DL_LIBS})
+  indicators::indicators rapidcheck Threads::Threads ${CMAKE_DL_LIBS} $<$<BOOL:${OPVET_ICONV}>:${OPVET_ICONV}>)
 
 set(OPVET_COMMON_HEADERS
   <algorithm> <complex> <filesystem> <functional> <map> <memory> <optional> <set> <span> <string>
