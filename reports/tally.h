@@ -13,6 +13,9 @@ namespace opvet {
 inline constexpr std::array<std::string_view, 4> kComplianceChecks = {"mode", "forward", "backward",
                                                                       "forward-ad"};
 
+/// The `check` of a crash or a timeout in a call's first, plain execution.
+inline constexpr std::string_view kPlainCheck = "plain";
+
 /// The counts that every report leads with.
 struct Tally {
   std::int64_t passed = 0;

@@ -1,0 +1,140 @@
+#include "reports/sarif.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "model/call_json.h"
+#include "reports/source_files.h"
+#include "reports/tally.h"
+#include "reports/terminal.h"
+
+namespace opvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A file recorded on another machine, or relative to a build folder, is found by the longest tail of its
+/// path that the repository has.
+std::optional<std::string> find_in_repository(const std::string& file, const std::string& repository) {
+  std::error_code error;
+  if (fs::is_regular_file(file, error)) return path_within(file, repository);
+  std::string tail = fs::path(file).lexically_normal().relative_path().generic_string();
+  for (; !tail.empty(); tail.erase(0, std::min(tail.find('/'), tail.size() - 1) + 1)) {
+    if (!tail.starts_with("../") && fs::is_regular_file(fs::path(repository) / tail, error)) return tail;
+  }
+  return std::nullopt;
+}
+
+Json location_json(const std::string& relative_path, int line) {
+  std::string uri;
+  for (const char c : relative_path) {
+    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+                       std::string_view("/-._~").find(c) != std::string_view::npos;
+    uri += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return {{"physicalLocation",
+           {{"artifactLocation", {{"uri", uri}, {"uriBaseId", "%SRCROOT%"}}},
+            {"region", {{"startLine", std::max(line, 1)}}}}}};
+}
+
+/// Code scanning drops a result that has no location, so there is always one.
+Json best_location(const Finding& finding, const OperatorResult& result, const Environment& environment,
+                   const std::string& repository) {
+  std::vector<FileLine> places = {{finding.location.file, finding.location.line}};
+  for (const Location& site : finding.other_sites) places.push_back({site.file, site.line});
+  places.push_back(result.defined_at);
+  places.push_back(result.described_at);
+  for (const auto* files : {&environment.specs, &environment.calls_files}) {
+    for (const std::string& file : *files) places.push_back({file, 1});
+  }
+  for (const auto& [file, line] : places) {
+    if (const auto path = find_in_repository(file, repository)) return location_json(*path, line);
+  }
+  return location_json("opvet.toml", 1);
+}
+
+/// Viewers read `[text](target)` in a message as a link.
+std::string without_links(std::string text) {
+  for (std::size_t at = 0; (at = text.find("](", at)) != std::string::npos; at += 3) text.insert(at + 1, " ");
+  return text;
+}
+
+std::string message_of(const Finding& finding) {
+  std::string text = printable(finding.message) + ".";
+  const auto add = [&](std::string_view name, std::string_view value) {
+    if (!value.empty()) text += fmt::format("\n{}: {}", name, printable(value));
+  };
+  add("When", when_of(finding));
+  add("Call", finding.call_text);
+  add("Help", help_of(finding));
+  return without_links(text);
+}
+
+Json rule_json(const RuleInfo& rule) {
+  return {{"id", rule.name},
+          {"name", rule.name},
+          {"shortDescription", {{"text", rule.summary}}},
+          {"fullDescription", {{"text", rule.why}}},
+          {"help",
+           {{"text", render_rule(rule)},
+            {"markdown", fmt::format("**What it means:** {}\n\n**Why it matters:** {}\n\n**How to fix it:** {}",
+                                     rule.summary, rule.why, rule.remedy)}}},
+          {"defaultConfiguration", {{"level", name_of(rule.severity)}}},
+          {"properties", {{"tags", Json::array({"correctness", rule.name.substr(0, rule.name.find('/'))})}}}};
+}
+
+Json result_json(const Finding& finding, Json location, const std::string& repository) {
+  location["logicalLocations"] = Json::array({{{"fullyQualifiedName", printable(finding.op)}, {"kind", "function"}}});
+  Json result = {{"ruleId", name_of(finding.rule)},
+                 {"ruleIndex", static_cast<int>(finding.rule)},
+                 {"level", name_of(finding.severity)},
+                 {"message", {{"text", message_of(finding)}}},
+                 {"locations", Json::array({std::move(location)})},
+                 // GitHub reads only the first. The id keeps an alert the same while its line moves.
+                 {"partialFingerprints",
+                  {{"primaryLocationLineHash", finding.id() + ":1"}, {"opvetFindingId/v1", finding.id()}}}};
+  for (const Location& site : finding.other_sites) {
+    if (const auto path = find_in_repository(site.file, repository)) {
+      Json related = location_json(*path, site.line);
+      related["id"] = result["relatedLocations"].size() + 1;
+      result["relatedLocations"].push_back(std::move(related));
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string render_sarif(const Run& run, const Verdict& verdict, const std::string& repository) {
+  Json rules = Json::array();
+  for (const RuleInfo& rule : all_rules()) rules.push_back(rule_json(rule));
+  Json results = Json::array();
+  for (const OperatorResult& result : run.operators) {
+    for (const Finding& finding : result.findings) {
+      if (finding.baselined) continue;
+      results.push_back(result_json(finding, best_location(finding, result, run.environment, repository), repository));
+    }
+  }
+  const Json sarif_run = {
+      {"tool", {{"driver", {{"name", "opvet"}, {"version", run.environment.opvet}, {"rules", std::move(rules)}}}}},
+      {"invocations", Json::array({{{"executionSuccessful", !verdict.partial && !verdict.vacuous}}})},
+      {"results", std::move(results)}};
+  return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+               {"version", "2.1.0"},
+               {"runs", Json::array({sarif_run})}},
+              1) + "\n";
+}
+
+std::string repository_root() {
+  std::error_code error;
+  const fs::path start = fs::current_path(error);
+  for (fs::path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (fs::exists(folder / ".git", error)) return folder.string();
+  }
+  return start.string();
+}
+
+}  // namespace opvet

@@ -1,0 +1,20 @@
+// The gate's decisions in words.
+#pragma once
+
+#include <string>
+
+#include "reports/gate.h"
+
+namespace opvet {
+
+/// One sentence each, not yet made printable.
+std::string describe(const BaselineEntry& stale_entry);
+std::string describe(const Gap& gap);
+
+/// For the terminal, after `render_run`: stale entries, unexcused operators, and whether the gate passes.
+std::string render_verdict(const Verdict& verdict, bool colour);
+
+/// For the terminal: what an update changed.
+std::string render_update(const Baseline& before, const Baseline& after, const std::string& path);
+
+}  // namespace opvet

@@ -1,0 +1,54 @@
+#include "reports/terminal.h"
+
+#include "tests/reports/samples.h"
+
+namespace opvet {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(Printable, KeepsTextAndEscapesWhatCouldSteerATerminal) {
+  EXPECT_EQ(printable("naïve → 𝔁 \"q\" \\"), "naïve → 𝔁 \"q\" \\");
+  EXPECT_EQ(printable("a\x1b[2J\r\n\t\x7f\xc2\x9b"), R"(a\u001b[2J\u000d\n\t\u007f\u009b)");
+  EXPECT_EQ(printable(std::string{'\xe2', '\x80', '\xae', '\0'}), R"(\u202e\u0000)");
+  EXPECT_EQ(printable("\xff \xc0\xaf \xed\xa0\x80 \xe2\x82"), R"(\xff \xc0\xaf \xed\xa0\x80 \xe2\x82)");
+}
+
+TEST(Terminal, AFindingReadsLikeACompilers) {
+  const ScratchFolder folder;
+  Finding finding = sample_finding("m::smooth", Rule::CompositeWrite);
+  finding.location = {"backward", folder.write("smooth.cpp", "{\r\n\tresult.add_(grad);\r\n}"), 2};
+  finding.wrapped = {"grad"};
+  finding.choices = {.tensors = {"x", "grad"}, .failing_count = 2, .total = 8};
+  finding.call_text = "m::smooth(width=1)";
+  finding.trace = {"aten::zeros", "aten::add_.Tensor"};
+  finding.help = "add out of place";
+  EXPECT_EQ(render_finding(finding, false), "error[composite/write]: m::smooth misbehaves\n  --> " + finding.location.file +
+                                                R"(:2 in backward
+   |
+ 2 |     result.add_(grad);
+   |
+   = when:  forward, only grad wrapped (2 of 8 choices fail)
+   = call:  m::smooth(width=1)
+   = trace: aten::zeros -> aten::add_.Tensor
+   = help:  add out of place
+   = repro: {"op":"m::smooth","args":[1],"kwargs":{}}
+)");
+  EXPECT_THAT(render_finding(finding, true), HasSubstr("\x1b[1;31merror[composite/write]"));
+}
+
+TEST(Terminal, ARunEndsWithItsErrorsAndCountsAndSaysWhatWentUnchecked) {
+  auto run = run_of({faulty("m::a"), checked("m::b", {sample_finding("m::b", Rule::MetaMissing)}), unchecked("m::c"), faulty("m::d")});
+  run.operators[3].findings[0].baselined = true;
+  const std::string text = render_run(run, {});
+  EXPECT_THAT(text, HasSubstr("m::c: every call was rejected"));
+  EXPECT_LT(text.find("warning[meta/missing]"), text.find("error[composite/item]"));
+  EXPECT_THAT(text, HasSubstr("4 operators: 1 passed, 2 failed, 1 unchecked\n3 calls; 6 wrapped/plain choices"));
+  EXPECT_THAT(text, HasSubstr("1 error, 1 warning, 0 notes; 1 in the baseline"));
+  EXPECT_THAT(text, Not(HasSubstr("m::d")));
+  EXPECT_THAT(render_run(run, {.verbose = true}), HasSubstr("m::d misbehaves (baselined)"));
+}
+
+}  // namespace
+}  // namespace opvet
