@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(opvet VERSION 0.1.0 DESCRIPTION "A verifier for PyTorch operators" LANGUAGES CXX)
+file(STRINGS model/version.h version_line REGEX "version\\(\\)")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(opvet VERSION ${version} DESCRIPTION "A verifier for PyTorch operators" LANGUAGES CXX)
 
 option(OPVET_DEVELOPER "Build the examples and tests, with warnings as errors" OFF)
 
@@ -27,6 +29,7 @@ opvet_layer(op_registry_tensors TORCH FOLDERS op_registry/tensors)
 opvet_layer(checker TORCH RECURSE FOLDERS checker)
 opvet_layer(fuzz FOLDERS fuzz)
 opvet_layer(runner FOLDERS runner)
+opvet_layer(runner_torch TORCH FOLDERS runner/torch)
 opvet_layer(cli FOLDERS cli)
 
 # One shared library, so that blame can tell opvet's frames from the operator's by module.

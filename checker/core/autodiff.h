@@ -7,6 +7,9 @@
 
 namespace opvet {
 
+/// The slots that the call marks as requiring grad.
+std::vector<std::size_t> marked_slots(const std::vector<Slot>& slots);
+
 /// A forward pass, recorded.
 struct Graph {
   Tensors leaves;   ///< One for each differentiated slot.

@@ -10,6 +10,9 @@ namespace opvet {
 
 Tolerance default_tolerance(c10::ScalarType dtype);
 
+/// How `actual` differs in presence, dtype or shape, or nothing.
+std::optional<std::string> form_difference(const at::Tensor& actual, const at::Tensor& expected);
+
 /// How `actual` differs in presence, dtype, shape or values ("has dtype int32, not int64"), or nothing.
 /// The tensors are plain, and may be of any layout or device.
 std::optional<std::string> difference(const at::Tensor& actual, const at::Tensor& expected,
@@ -26,5 +29,8 @@ struct Mismatch {
 /// Every difference between two executions, within what the spec says is defined of each output.
 std::vector<Mismatch> mismatches(const Subject& subject, const std::vector<Slot>& slots, const Outputs& actual,
                                  const Outputs& expected);
+
+/// `tensors` from `tensors[1]`. A finding concerns the whole list, so that its id doesn't depend on the call.
+std::string without_element(std::string name);
 
 }  // namespace opvet

@@ -5,6 +5,7 @@
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include "checker/core/trial.h"
+#include "subclass_wrapper/backtrace.h"
 
 namespace opvet {
 
@@ -18,6 +19,7 @@ class ExecutionScope {
   ExecutionScope& operator=(const ExecutionScope&) = delete;
 
  private:
+  BacktraceBoundary boundary_;
   c10::impl::LocalDispatchKeySet keys_;
   c10::AutogradState autograd_;
   c10::ScalarType default_dtype_;

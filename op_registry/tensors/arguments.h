@@ -28,6 +28,10 @@ struct Slot {
 const TensorValue& tensor_at(const std::vector<Value>& values, const Slot& slot);
 TensorValue& tensor_at(std::vector<Value>& values, const Slot& slot);
 
+/// The same values, layout and bits in new memory, for an execution that may change them.
+at::Tensor fresh_copy(const at::Tensor& tensor);
+Tensors fresh_copies(const Tensors& tensors);
+
 class Arguments {
  public:
   /// `values` are bound, and their tensors have data.

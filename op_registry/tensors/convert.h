@@ -13,9 +13,14 @@ namespace opvet {
 
 c10::ScalarType to_torch(Dtype dtype);
 std::optional<Dtype> from_torch(c10::ScalarType type);
+c10::Layout to_torch(Layout layout);
+Layout from_torch(c10::Layout layout);
 
 /// `float32`; also for the dtypes that a call cannot hold.
 std::string dtype_name(c10::ScalarType type);
+
+/// CPU memory, filled with what lies between the elements of a strided tensor of this dtype.
+c10::Storage make_storage(std::size_t bytes, Dtype dtype);
 
 /// A CPU tensor with the value's data, strides, offset and bits, which does not require grad. It must have
 /// data. Memory between its elements holds a fixed pattern. `storage`, if given, is large enough.

@@ -1,0 +1,16 @@
+// Each command returns the exit status, or throws InputError.
+#pragma once
+
+#include "cli/options.h"
+#include "runner/host.h"
+
+namespace opvet {
+
+inline constexpr int kGateFailed = 1;
+inline constexpr int kToolFailed = 2;
+
+int check_command(const Options& options, const Host& host);
+int list_command(const Options& options, const Host& host);
+int explain_command(const Options& options);
+
+}  // namespace opvet

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/options.h"
+#include "model/run.h"
+
+namespace opvet {
+
+/// Throws InputError if an output could not be written, before any work is done.
+void try_outputs(const Options& options);
+
+/// Prints the run, writes the outputs and returns the exit status.
+int finish(const Options& options, Run run);
+
+}  // namespace opvet

@@ -1,0 +1,39 @@
+#include "cli/main.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/parse.h"
+#include "model/error.h"
+#include "reports/printable.h"
+
+namespace opvet {
+namespace {
+
+int run_command(const Options& options, const Host& host) {
+  if (options.command == "list") return list_command(options, host);
+  if (options.command == "explain") return explain_command(options);
+  return check_command(options, host);
+}
+
+}  // namespace
+
+int run_command_line(const std::vector<std::string>& arguments, const Host& host) {
+  // A file that outgrows its limit is then an error that can be reported.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  try {
+    const std::optional<Options> options = parse_command_line(arguments, host);
+    std::cout.flush();
+    return options ? run_command(*options, host) : 0;
+  } catch (const InputError& error) {
+    fmt::print(stderr, "error: {}\n", printable(error.what()));
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "error: opvet could not go on: {}\n", printable(error.what()));
+  }
+  return kToolFailed;
+}
+
+}  // namespace opvet

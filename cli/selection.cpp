@@ -1,0 +1,107 @@
+#include "cli/selection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/calls_file.h"
+#include "model/error.h"
+#include "model/text.h"
+#include "op_registry/binding.h"
+#include "op_registry/libraries.h"
+#include "op_registry/pattern.h"
+#include "op_registry/registry.h"
+#include "runner/guarded_load.h"
+
+namespace opvet {
+namespace {
+
+/// Importing a module can make PyTorch define more operators of its own.
+bool is_pytorchs(const OperatorInfo& info) {
+  static const std::vector<std::string_view> kNamespaces = {
+      "aten", "prim", "prims", "quantized", "_quantized", "quantized_decomposed", "quantization", "c10d", "_c10d_functional",
+      "_c10d_functional_autograd", "c10d_functional", "_dtensor", "symm_mem", "fsdp", "inductor", "inductor_prims", "_inductor_test",
+      "debugprims", "rngprims", "export", "profiler", "mkldnn", "onednn", "mkl", "onnx", "onnx_symbolic"};
+  const std::string& file = info.defined_at.file;
+  return std::ranges::count(kNamespaces, info.name_space()) != 0 ||
+         (file.find("-packages/torch/") != std::string::npos && file.find("/torch/_library/") == std::string::npos &&
+          file.find("/torch/library.py") == std::string::npos && file.find("/torch/include/") == std::string::npos);
+}
+
+bool is_selected(const Options& options, std::string_view op) {
+  return options.patterns.empty() || std::ranges::any_of(options.patterns, [&](const std::string& pattern) { return matches(pattern, op); });
+}
+
+void expect_each_pattern_to_match(const Options& options, const std::vector<std::string>& names, std::string_view among) {
+  for (const std::string& pattern : options.patterns) {
+    if (std::ranges::any_of(names, [&](const std::string& name) { return matches(pattern, name); })) continue;
+    std::vector<std::string> spellings = names;
+    for (const std::string& name : names) spellings.push_back(name.substr(0, name.find('.')));
+    const std::string wanted = pattern.find("::") == std::string::npos && pattern.find('.') == std::string::npos ? "aten::" + pattern : canonical_operator_name(pattern);
+    throw InputError(fmt::format("no operator{} matches '{}'{}", among, pattern, did_you_mean(wanted, spellings)));
+  }
+}
+
+std::vector<Job> jobs_from_calls(const Options& options) {
+  std::map<std::string, Job> by_operator;
+  std::vector<std::string> names;
+  for (const std::string& path : options.calls_files) {
+    for (auto& [call, where] : read_calls_file(path)) {
+      if (!is_selected(options, call.op)) {
+        names.push_back(call.op);
+        continue;
+      }
+      Job& job = by_operator[call.op];
+      try {
+        job.info = &get_operator(call.op);
+        bind_call(*job.info, call);
+      } catch (const InputError& error) {
+        throw InputError(where, error.what());
+      }
+      if (job.calls.empty()) job.first_call = where;
+      job.calls.push_back(std::move(call));
+    }
+  }
+  std::vector<Job> jobs;
+  for (auto& [name, job] : by_operator) {
+    names.push_back(name);
+    jobs.push_back(std::move(job));
+  }
+  if (names.empty()) throw InputError(fmt::format("{}: there are no calls in it", options.calls_files.front()));
+  expect_each_pattern_to_match(options, names, " in the calls files");
+  return jobs;
+}
+
+}  // namespace
+
+std::vector<std::string> load_operators(const Options& options, const Host& host) {
+  if (!options.imports.empty() && !host.import_module) throw InputError("--import needs Python: run `python -m opvet` instead");
+  if (options.libraries.empty() && options.imports.empty()) return {};
+  const std::vector<std::string> before = operator_names();
+  for (const std::string& library : options.libraries) guarded_load(library, [&] { load_library(library); });
+  for (const std::string& module : options.imports) guarded_load(module, [&] { host.import_module(module); });
+  refresh_operators();
+  std::vector<std::string> added;
+  std::ranges::set_difference(operator_names(), before, std::back_inserter(added));
+  std::erase_if(added, [](const std::string& name) { return is_pytorchs(get_operator(name)); });
+  return added;
+}
+
+std::vector<Job> select_jobs(const Options& options, const std::vector<std::string>& loaded) {
+  if (!options.calls_files.empty()) return jobs_from_calls(options);
+  const std::vector<std::string> names = options.patterns.empty() ? loaded : operator_names();
+  if (names.empty()) {
+    throw InputError(options.libraries.empty() && options.imports.empty()
+                         ? "no operator is named: give a pattern such as 'aten::add', --load or --calls"
+                         : "no operator was defined by what was loaded; name the operators with a pattern");
+  }
+  expect_each_pattern_to_match(options, names, "");
+  std::vector<Job> jobs;
+  for (const std::string& name : names) {
+    if (is_selected(options, name)) jobs.push_back({&get_operator(name)});
+  }
+  return jobs;
+}
+
+}  // namespace opvet

@@ -1,0 +1,87 @@
+#include "cli/workload.h"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "checker/checks.h"
+#include "cli/progress.h"
+#include "cli/selection.h"
+#include "model/error.h"
+#include "model/random.h"
+#include "model/version.h"
+#include "op_registry/registry.h"
+#include "runner/channel.h"
+#include "runner/scheduler.h"
+
+namespace opvet {
+namespace {
+
+int available_cpus() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+Plan make_plan(const Options& options, const Host& host) {
+  Plan plan{host};
+  Settings& settings = plan.settings;
+  settings.rules = select_rules(options.select, options.ignore);
+  if (settings.rules.empty()) throw InputError("--select and --ignore leave no rule to check");
+  settings.seed = options.seed.value_or(settings.seed);
+  settings.variants = !options.no_variants;
+  settings.device = options.device.value_or(settings.device);
+  settings.in_python = static_cast<bool>(host.import_module);
+  plan.processes = options.jobs.value_or(available_cpus());
+  plan.timeout = options.timeout.value_or(plan.timeout);
+  plan.memory_limit = options.memory_limit.value_or(plan.memory_limit);
+  return plan;
+}
+
+Environment describe_environment(const Options& options, const Plan& plan, const std::vector<Job>& jobs) {
+  Environment environment{std::string(version()), torch_version(), plan.host.name, options.command,
+                          plan.settings.seed,     plan.settings.device, plan.settings.variants, plan.settings.rules.names()};
+  for (const Check* check : selected_checks(plan.settings)) {
+    environment.checks[std::string(check->name)] = (check->rules & plan.settings.rules).names();
+  }
+  environment.patterns = options.patterns;
+  environment.libraries = options.libraries;
+  environment.imports = options.imports;
+  environment.specs = options.specs;
+  environment.calls_files = options.calls_files;
+  std::uint64_t selection = 0;
+  for (const Job& job : jobs) selection = mix(selection, stable_hash(job.info->schema));
+  environment.selection = fmt::format("{:016x}", selection);
+  return environment;
+}
+
+}  // namespace
+
+Workload prepare_workload(const Options& options, const Host& host) {
+  Workload workload{make_plan(options, host)};
+  const std::vector<std::string> loaded = load_operators(options, host);
+  workload.plan.specs = SpecSet::load(options.specs);
+  workload.jobs = select_jobs(options, loaded);
+  workload.environment = describe_environment(options, workload.plan, workload.jobs);
+  workload.shard = options.shard;
+  std::erase_if(workload.jobs, [&](const Job& job) { return !options.shard.owns(job.info->name); });
+  return workload;
+}
+
+Run run_workload(const Workload& workload, const Task& task, std::vector<std::string>* texts) {
+  const Clock::time_point start = Clock::now();
+  Progress progress(workload.jobs.size());
+  Schedule schedule = run_jobs(workload.plan, workload.jobs, task, [&](const JobResult& done) { progress.advance(done.result); });
+  Run run{workload.environment, workload.shard, schedule.interrupted};
+  for (JobResult& done : schedule.results) {
+    run.operators.push_back(std::move(done.result));
+    for (std::string& note : done.notes) {
+      if (std::ranges::count(run.notes, note) == 0) run.notes.push_back(std::move(note));
+    }
+    if (texts != nullptr) texts->push_back(std::move(done.text));
+  }
+  run.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  return run;
+}
+
+}  // namespace opvet

@@ -1,0 +1,81 @@
+#include "runner/logbook.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <span>
+
+#include "model/call_codec.h"
+#include "model/error.h"
+
+namespace opvet {
+namespace {
+
+template <class T, std::size_t N>
+struct Bounded {
+  std::size_t size;
+  std::array<T, N> items;
+
+  void assign(std::string_view from) { size = from.copy(items.data(), N); }
+  /// A crashing worker may have scribbled over `size`.
+  std::span<const T> view() const { return std::span(items).first(std::min(size, N)); }
+  std::string text() const { return {view().begin(), view().end()}; }
+};
+
+}  // namespace
+
+struct Logbook::Pages {
+  std::atomic<Clock::rep> started;
+  Bounded<char, 64> check;
+  Bounded<char, 512> last_words;
+  Bounded<std::uintptr_t, 128> frames;
+  Bounded<char, std::size_t{1} << 26> call;  ///< Only the pages that are touched take memory.
+};
+
+Logbook::Logbook() : pages_(static_cast<Pages*>(mmap(nullptr, sizeof(Pages), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
+  if (pages_ == MAP_FAILED) throw InputError("cannot map the memory that workers share");
+}
+
+Logbook::~Logbook() { munmap(pages_, sizeof(Pages)); }
+
+void Logbook::clear() {
+  pages_->last_words.size = pages_->frames.size = pages_->call.size = 0;
+  start_check({});
+}
+
+void Logbook::start_check(std::string_view check) {
+  pages_->check.assign(check);
+  pages_->started = Clock::now().time_since_epoch().count();
+}
+
+void Logbook::set_call(const Call& call) {
+  thread_local std::string bytes;
+  bytes.clear();
+  encode(call, bytes);
+  pages_->call.assign(bytes.size() <= pages_->call.items.size() ? bytes : std::string_view());
+}
+
+void Logbook::note_frames() {
+  if (pages_->frames.size == 0) pages_->frames.size = capture_frames(pages_->frames.items);
+}
+
+void Logbook::note_last_words(std::string_view words) { pages_->last_words.assign(words); }
+
+Clock::time_point Logbook::started() const { return Clock::time_point(Clock::duration(pages_->started)); }
+std::string Logbook::check() const { return pages_->check.text(); }
+std::string Logbook::last_words() const { return pages_->last_words.text(); }
+Backtrace Logbook::backtrace() const { return {{pages_->frames.view().begin(), pages_->frames.view().end()}}; }
+
+std::optional<Call> Logbook::call() const {
+  const std::string copy = pages_->call.text();
+  std::string_view bytes = copy;
+  try {
+    return decode_call(bytes);
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace opvet

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/call.h"
+#include "runner/channel.h"
+#include "subclass_wrapper/backtrace.h"
+
+namespace opvet {
+
+/// What a worker is doing, kept in memory that it shares with its supervisor so that it outlives the worker.
+class Logbook {
+ public:
+  Logbook();
+  ~Logbook();
+  Logbook(const Logbook&) = delete;
+  Logbook& operator=(const Logbook&) = delete;
+
+  /// Forgets the last request and starts the clock.
+  void clear();
+
+  // The worker writes; the last two are safe in a signal handler.
+  void start_check(std::string_view check);
+  void set_call(const Call& call);
+  void note_frames();
+  void note_last_words(std::string_view words);
+
+  Clock::time_point started() const;
+
+  // These are read once the worker is dead.
+  std::string check() const;
+  std::optional<Call> call() const;
+  Backtrace backtrace() const;
+  std::string last_words() const;
+
+ private:
+  struct Pages;
+  Pages* pages_;
+};
+
+}  // namespace opvet

@@ -1,0 +1,51 @@
+// A run is three levels of process. The first schedules. Each supervisor takes one job at a time and does the
+// thinking: generating, guessing, shrinking. Its worker alone runs operators, lives as long as it can, and is
+// replaced when it dies.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "runner/child.h"
+#include "runner/job.h"
+#include "runner/logbook.h"
+#include "runner/messages.h"
+
+namespace opvet {
+
+class Supervisor final : public Executor {
+ public:
+  Supervisor(const Plan& plan, std::string scratch, const Channel& to_scheduler)
+      : plan_(plan), scratch_(std::move(scratch)), to_scheduler_(to_scheduler) {}
+
+  /// Does the task, and draws the conclusions.
+  JobResult run(const Job& job, const Task& task);
+
+  Probe probe(const Call& call, ProbeDepth depth) override;
+  OperatorResult check(const Call& call, const CheckRequest& request) override;
+
+ private:
+  struct Death {
+    std::string check;
+    Call call;
+    std::optional<double> timeout;
+    int status = 0;
+  };
+  using Listener = std::function<void(Reply, std::string_view)>;
+
+  std::optional<Death> attempt(const Request& request, double timeout, const Listener& listener);
+  std::optional<Death> execute(const Request& request, double timeout, const Listener& listener);
+  bool wait_for_reply(double timeout);
+  Finding finding_for(const Death& death) const;
+
+  const Plan& plan_;
+  std::string scratch_;
+  const Channel& to_scheduler_;
+  Logbook logbook_;
+  std::unique_ptr<Child> worker_;
+  std::string previous_operator_;  ///< The last other one that this worker ran.
+  std::string current_operator_;
+  JobResult aside_;  ///< What happened beside the answers: crashes while probing, and notes.
+};
+
+}  // namespace opvet

@@ -1,0 +1,108 @@
+#include "runner/worker.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "checker/engine.h"
+#include "model/call_codec.h"
+#include "model/error.h"
+#include "op_registry/registry.h"
+#include "runner/last_rites.h"
+#include "runner/messages.h"
+#include "runner/torch/worker_state.h"
+
+namespace opvet {
+namespace {
+
+class LogbookMonitor final : public Monitor {
+ public:
+  LogbookMonitor(const Request& request, Logbook& logbook) : request_(request), logbook_(logbook) {}
+
+  bool start_check(std::string_view check) override {
+    const bool wanted = check == kPlainRun || ((request_.only_check.empty() || request_.only_check == check) &&
+                                               std::ranges::find(request_.finished, check) == request_.finished.end());
+    if (wanted) logbook_.start_check(check);
+    return wanted;
+  }
+
+  void executing(const Call& call) override { logbook_.set_call(call); }
+
+  bool is_fatal(const Call& call) override { return !request_.fatal.empty() && std::ranges::count(request_.fatal, hash_of(call)) != 0; }
+
+ private:
+  const Request& request_;
+  Logbook& logbook_;
+};
+
+/// An operator that prints, or waits for input, must not disturb the report.
+void silence_standard_streams() {
+  const int null = open("/dev/null", O_RDWR);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null, stream);
+  if (null > STDERR_FILENO) close(null);
+}
+
+class Worker {
+ public:
+  Worker(const Plan& plan, const std::string& scratch, Logbook& logbook, const Channel& channel)
+      : plan_(plan), logbook_(logbook), channel_(channel), home_(open(".", O_PATH | O_CLOEXEC)), scratch_(open(scratch.c_str(), O_PATH | O_CLOEXEC)) {}
+
+  void reply(Reply kind, const std::string& body = {}) const { channel_.send(static_cast<char>(kind) + body); }
+
+  void execute(const Request& request) {
+    LogbookMonitor monitor(request, logbook_);
+    try {
+      if (fchdir(request.call.origin == Origin::Given ? home_ : scratch_) != 0) throw InputError("cannot enter the scratch folder");
+      const Subject& subject = subject_for(request.call.op);
+      if (request.probe) {
+        reply(Reply::Probed, encode_probe(probe_call(subject, request.call, plan_.settings, *request.probe, monitor)));
+      } else {
+        check_call(subject, request.call, plan_.settings, request.position, monitor,
+                   [&](OperatorResult part) { reply(Reply::Part, encode_result({std::move(part)})); });
+      }
+    } catch (const std::exception& error) {
+      if (request.probe) {
+        reply(Reply::Probed, encode_probe({.error = error.what()}));
+      } else {
+        reply(Reply::Part, encode_result({{.op = request.call.op, .rejected = 1, .reason = error.what()}}));
+      }
+    }
+  }
+
+ private:
+  const Subject& subject_for(const std::string& op) {
+    if (op != subject_name_) {
+      const OperatorInfo& info = get_operator(op);
+      subject_ = share_operator_subject(info, plan_.specs.claims_for(info));
+      subject_name_ = op;
+    }
+    return *subject_;
+  }
+
+  const Plan& plan_;
+  Logbook& logbook_;
+  const Channel& channel_;
+  int home_;
+  int scratch_;
+  std::string subject_name_;
+  std::shared_ptr<const Subject> subject_;
+};
+
+}  // namespace
+
+void serve(const Plan& plan, const std::string& scratch, Logbook& logbook, Channel& channel) {
+  silence_standard_streams();
+  prepare_last_rites(logbook);
+  // An accelerator's driver maps far more than it uses.
+  if (plan.settings.device == "cpu" || plan.settings.device == "lazy") limit_memory(plan.memory_limit);
+  prepare_libtorch();
+  const std::uint64_t pristine = global_state_fingerprint();
+  Worker worker(plan, scratch, logbook, channel);
+  while (const auto message = channel.receive()) {
+    worker.execute(decode_request(*message));
+    worker.reply(global_state_fingerprint() == pristine && !memory_is_short() ? Reply::Done : Reply::Retiring);
+  }
+}
+
+}  // namespace opvet

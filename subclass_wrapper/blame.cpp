@@ -1,0 +1,160 @@
+#include "subclass_wrapper/blame.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cpptrace/basic.hpp>
+#include <cpptrace/utils.hpp>
+#include <filesystem>
+#include <initializer_list>
+#include <map>
+#include <mutex>
+
+#include "subclass_wrapper/symbol_table.h"
+
+namespace opvet {
+namespace {
+
+enum class Owner : std::uint8_t { Author, Torch, Interpreter, Other };
+
+struct Frame {
+  Owner owner = Owner::Other;
+  std::string module;
+  std::uintptr_t offset = 0;
+};
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+Owner owner_of(const std::string& module) {
+  const std::string name = std::filesystem::path(module).filename();
+  if (starts_with_any(name, {"libtorch.", "libtorch_cpu.", "libtorch_cuda", "libc10.", "libc10_"})) return Owner::Torch;
+  if (starts_with_any(name, {"python", "libpython"})) return Owner::Interpreter;
+  const bool other = starts_with_any(
+      name, {"libopvet.", "_opvet.", "libtorch_python.", "libc.", "libc-", "libm.", "libm-", "libpthread", "libstdc++.", "libgcc_s", "ld-linux",
+             "linux-vdso", "libasan.", "libubsan.", "libmkl_", "libsleef.", "libdnnl.", "libopenblas", "libomp.", "libgomp", "libiomp"});
+  return other ? Owner::Other : Owner::Author;
+}
+
+/// Not dladdr, which searches a module's symbols one by one.
+Frame locate(std::uintptr_t address) {
+  Frame frame{Owner::Other, {}, address};
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, std::size_t /*size*/, void* state) {
+        auto& found = *static_cast<Frame*>(state);
+        const std::uintptr_t offset = found.offset - module->dlpi_addr;
+        const bool inside = std::ranges::any_of(std::span(module->dlpi_phdr, module->dlpi_phnum), [&](const auto& segment) {
+          return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+        });
+        if (!inside) return 0;
+        std::error_code ignored;
+        found.module = *module->dlpi_name != '\0' ? module->dlpi_name : std::filesystem::read_symlink("/proc/self/exe", ignored).string();
+        found.offset = offset;
+        found.owner = owner_of(found.module);
+        return 1;
+      },
+      &frame);
+  return frame;
+}
+
+/// `ns::f` from a signature. A kernel that was inlined into the dispatcher's wrapper survives as its template argument.
+std::string function_name(std::string symbol) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (std::size_t at = symbol.find(kAnonymous); at != std::string::npos; at = symbol.find(kAnonymous, at)) {
+    symbol.erase(at, kAnonymous.size());
+  }
+  const std::size_t pointer = symbol.find(", &", symbol.find("CompileTimeFunctionPointer<"));
+  if (pointer != std::string::npos) {
+    const std::size_t start = symbol.find_first_not_of(", &(", pointer);
+    return symbol.substr(start, symbol.find_first_of("(<>", start) - start);
+  }
+  return cpptrace::prune_symbol(symbol.substr(0, symbol.find(" [clone")));
+}
+
+bool is_library_code(const Location& location) {
+  if (location.file.empty()) {
+    return starts_with_any(location.function, {"at::", "c10::", "caffe2::", "torch::", "std::", "__gnu_cxx::", "pybind11::", "opvet::"});
+  }
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"/include/ATen/", "/include/c10/", "/include/torch/", "/include/c++/", "/usr/include/",
+                                              "/include/pybind11/", "/include/opvet/", "/lib/gcc/"},
+      [&](std::string_view part) { return location.file.find(part) != std::string::npos; });
+}
+
+/// What stands at one address of the author's module, inlined calls first.
+std::vector<Location> resolve(std::uintptr_t address, const Frame& frame) {
+  std::vector<Location> locations;
+  for (const auto& resolved : cpptrace::raw_trace{{address}}.resolve()) {
+    if (resolved.line.value_or(0) == 0) continue;
+    locations.push_back({function_name(resolved.symbol), std::filesystem::path(resolved.filename).lexically_normal(),
+                         static_cast<int>(resolved.line.value())});
+  }
+  if (!locations.empty()) return locations;
+  std::map<std::uintptr_t, std::string> names{{frame.offset, {}}};
+  look_up_symbols(frame.module, names);
+  const std::string& symbol = names[frame.offset];
+  if (!symbol.empty()) return {{function_name(cpptrace::demangle(symbol))}};
+  return {{fmt::format("{}+{:#x}", std::filesystem::path(frame.module).filename().string(), frame.offset)}};
+}
+
+/// Whether a function of libtorch's only passes a call along. A VariableType function holds the forward-mode
+/// formula, so it counts once the offending call's own frames are behind.
+bool is_plumbing(std::string_view function, bool left_offender) {
+  if (function.starts_with("torch::autograd::VariableType::")) return !left_offender;
+  return function.empty() ||
+         starts_with_any(function, {"c10::", "std::", "at::_ops::", "at::Tensor::", "at::TensorBase::", "at::wrapper_", "at::native::item",
+                                    "at::native::is_nonzero", "at::native::resize_output", "torch::ADInplaceOrView::", "torch::autograd::basicAutograd",
+                                    "torch::autograd::autogradNotImplemented", "at::native::MathOpFallback"});
+}
+
+Location blame_torch(const std::vector<Frame>& frames) {
+  std::map<std::string, std::map<std::uintptr_t, std::string>> symbols;
+  for (const Frame& frame : frames) {
+    if (frame.owner == Owner::Torch) symbols[frame.module].try_emplace(frame.offset);
+  }
+  for (auto& [module, names] : symbols) look_up_symbols(module, names);
+  bool left_offender = false;
+  for (const Frame& frame : frames) {
+    if (frame.owner != Owner::Torch) continue;
+    const std::string function = function_name(cpptrace::demangle(symbols[frame.module][frame.offset]));
+    if (!is_plumbing(function, left_offender)) return {function};
+    left_offender = left_offender || (function.starts_with("at::_ops::") && function.ends_with("::call"));
+  }
+  return {};
+}
+
+Location search(const Backtrace& backtrace) {
+  std::vector<Frame> frames;
+  Location inlined_away;
+  for (const std::uintptr_t address : backtrace.frames) {
+    const Frame& frame = frames.emplace_back(locate(address));
+    if (frame.owner == Owner::Interpreter && !backtrace.script.empty()) return backtrace.script;
+    if (frame.owner != Owner::Author) continue;
+    for (const Location& location : resolve(address, frame)) {
+      if (!is_library_code(location)) return location;
+    }
+    if (inlined_away.empty()) inlined_away.function = std::filesystem::path(frame.module).filename();
+  }
+  if (!backtrace.script.empty()) return backtrace.script;
+  const Location in_torch = blame_torch(frames);
+  return in_torch.empty() ? inlined_away : in_torch;
+}
+
+}  // namespace
+
+Location blame(const Backtrace& backtrace) {
+  constexpr std::size_t kMostRemembered = 4096;
+  static std::mutex mutex;
+  static std::map<std::vector<std::uintptr_t>, Location> resolved;
+  const std::scoped_lock lock(mutex);
+  if (!backtrace.script.empty()) return search(backtrace);
+  if (resolved.size() > kMostRemembered) resolved.clear();
+  const auto [entry, added] = resolved.try_emplace(backtrace.frames);
+  if (added) entry->second = search(backtrace);
+  return entry->second;
+}
+
+}  // namespace opvet

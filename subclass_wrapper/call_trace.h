@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/rules.h"
+
+namespace opvet {
+
+/// Follows this thread's dispatched calls, on plain tensors too, through the profiler's callbacks.
+class CallTrace {
+ public:
+  CallTrace();
+  ~CallTrace();
+  CallTrace(const CallTrace&) = delete;
+  CallTrace& operator=(const CallTrace&) = delete;
+
+  /// The calls now under way, each after the finished calls of its caller.
+  const std::vector<std::string>& calls() const { return calls_; }
+
+  /// The innermost operator under way that chose to make the offending call; empty if a derivative formula or a
+  /// callable did.
+  std::string cause(Rule rule, const std::string& offender) const;
+
+ private:
+  struct Open {
+    std::size_t index;  ///< In `calls_`.
+    bool is_operator;
+  };
+
+  void enter(std::string name, bool is_operator);
+  void leave();
+
+  std::vector<std::string> calls_;
+  std::vector<Open> open_;
+  CallTrace* outer_;
+  std::uint64_t callback_;
+};
+
+}  // namespace opvet
