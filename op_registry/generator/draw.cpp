@@ -258,12 +258,17 @@ void arrange(TensorValue& tensor, Arrangement arrangement) {
   if (strides != contiguous_strides(tensor.shape)) tensor.strides = std::move(strides);
 }
 
-void draw_arrangement(Chooser& chooser, Reach reach, TensorValue& tensor) {
-  if (reach == Reach::Small) return;
+Arrangement draw_arrangement(Chooser& chooser, Reach reach) {
+  if (reach == Reach::Small) return Arrangement::Contiguous;
   constexpr std::array kOthers = {Arrangement::Transposed, Arrangement::Transposed, Arrangement::Gapped,
                                   Arrangement::Offset, Arrangement::ChannelsLast};
   const std::uint64_t answer = chooser.below(3 * kOthers.size());
-  if (answer >= 2 * kOthers.size()) arrange(tensor, kOthers.at(answer - (2 * kOthers.size())));
+  return answer < 2 * kOthers.size() ? Arrangement::Contiguous : kOthers.at(answer - (2 * kOthers.size()));
+}
+
+void draw_arrangement(Chooser& chooser, Reach reach, TensorValue& tensor) {
+  const Arrangement arrangement = draw_arrangement(chooser, reach);
+  if (arrangement != Arrangement::Contiguous) arrange(tensor, arrangement);
 }
 
 }  // namespace opvet

@@ -85,6 +85,7 @@ enum class Arrangement : std::uint8_t { Contiguous, Transposed, Gapped, Offset, 
 void arrange(TensorValue& tensor, Arrangement arrangement);
 
 /// Small leaves the tensor as it is. Wide rearranges one in three.
+Arrangement draw_arrangement(Chooser& chooser, Reach reach);
 void draw_arrangement(Chooser& chooser, Reach reach, TensorValue& tensor);
 
 }  // namespace opvet

@@ -1,0 +1,88 @@
+#include "op_registry/generator/guesser.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "op_registry/generator/family.h"
+#include "op_registry/generator/reshape.h"
+#include "op_registry/generator/safety.h"
+#include "op_registry/generator/samples.h"
+
+namespace opvet {
+namespace {
+
+constexpr int kCrashesPerFamily = 6;
+
+class Guesser final : public Generator {
+ public:
+  Guesser(const OperatorInfo& info, Executor& executor) : prober_(info, executor) {
+    if (std::optional<std::string> reason = reason_not_to_guess(info)) discovery_ = Discovery{.failure = std::move(*reason)};
+  }
+
+  std::vector<Call> samples(std::uint64_t seed) override { return samples_of(prober_, discovery(), seed); }
+
+  std::optional<Call> draw(Chooser& chooser, Reach reach) override {
+    if (discovery().sketches.empty()) return std::nullopt;
+    if (ranks_.empty()) learn_ranks();
+    const std::int64_t wanted = draw_rank(chooser, reach);
+    Rank& rank = std::ranges::min_element(ranks_, {}, [&](const auto& entry) { return std::abs(entry.first - wanted); })->second;
+    if (!rank.relatives) rank.relatives = relatives_of(rank.sketch);
+    // Answer 0 and two thirds of all keep to the rank's own family.
+    const std::size_t count = rank.relatives->size();
+    const std::size_t answer = chooser.below(std::max<std::size_t>(3 * count, 1));
+    return family_of(count == 0 || answer < 2 * count ? rank.sketch : (*rank.relatives)[answer - (2 * count)]).draw(chooser, reach);
+  }
+
+  std::string failure() const override { return discovery_ ? discovery_->failure : std::string(); }
+
+ private:
+  struct Rank {
+    Sketch sketch;
+    std::optional<std::vector<Sketch>> relatives;
+  };
+
+  const Discovery& discovery() {
+    if (!discovery_) discovery_ = discover(prober_);
+    return *discovery_;
+  }
+
+  const Family& family_of(const Sketch& sketch) {
+    prober_.allow_crashes(kCrashesPerFamily);
+    return families_.try_emplace(key_of(sketch), prober_, sketch).first->second;
+  }
+
+  void learn_ranks() {
+    const Sketch& first = discovery().sketches.front();
+    const Ties& ties = family_of(first).ties();
+    ranks_[std::ssize(primary_shape(first))] = {first};
+    for (std::int64_t rank = 0; rank <= kMaxDrawnRank; ++rank) {
+      std::optional<Sketch> sketch = at_rank(prober_, first, ties, rank);
+      if (!sketch) sketch = at_rank(prober_, discovery().least, ties, rank);
+      if (sketch) ranks_.try_emplace(rank, Rank{std::move(*sketch)});
+    }
+  }
+
+  std::vector<Sketch> relatives_of(const Sketch& sketch) {
+    const Family& family = family_of(sketch);
+    std::vector<Sketch> relatives = relistings_of(prober_, sketch);
+    relatives.insert(relatives.end(), family.relatives().begin(), family.relatives().end());
+    std::ranges::move(broadcasts_of(prober_, sketch, family.ties(), Reach::Wide), std::back_inserter(relatives));
+    const std::vector<Sketch>& found = discovery().sketches;
+    if (sketch == found.front()) relatives.insert(relatives.end(), found.begin() + 1, found.end());
+    return relatives;
+  }
+
+  Prober prober_;
+  std::optional<Discovery> discovery_;
+  std::map<std::int64_t, Rank> ranks_;  ///< By the primary tensor's rank.
+  std::map<std::string, Family> families_;
+};
+
+}  // namespace
+
+std::unique_ptr<Generator> make_guesser(const OperatorInfo& info, Executor& executor) {
+  return std::make_unique<Guesser>(info, executor);
+}
+
+}  // namespace opvet

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+
+#include "op_registry/executor.h"
+#include "op_registry/generator/sketch.h"
+
+namespace opvet {
+
+/// Tries the sketches of one operator, each at most once. It always fills them in with the same data, so what is
+/// learnt about an operator doesn't depend on the run's seed.
+class Prober {
+ public:
+  Prober(const OperatorInfo& info, Executor& executor) : info_(info), executor_(executor) {}
+
+  const OperatorInfo& info() const { return info_; }
+  Executor& executor() const { return executor_; }
+
+  /// The answer stays valid as long as the prober. After a halt, new sketches are rejected untried.
+  const Probe& probe(const Sketch& sketch);
+  bool accepts(const Sketch& sketch) { return probe(sketch).accepted(); }
+  bool has_tried(const Sketch& sketch) const { return answers_.contains(key_of(sketch)); }
+
+  /// The call that `probe` tries.
+  std::optional<Call> call_for(const Sketch& sketch) const;
+
+  /// Why nothing more is tried: the operator crashed too often, hung, or reached for a file. Empty until then.
+  const std::string& halt() const { return halt_; }
+  /// Lets it go on for that many more crashes, if crashes were why it halted.
+  void allow_crashes(int count);
+
+  std::int64_t probes() const { return probes_; }
+
+ private:
+  const OperatorInfo& info_;
+  Executor& executor_;
+  std::unordered_map<std::string, Probe> answers_;
+  Probe untried_;
+  std::string halt_;
+  bool halted_for_good_ = false;
+  int crashes_left_ = 0;
+  std::int64_t probes_ = 0;
+};
+
+/// The elements of all the outputs, added up.
+std::int64_t output_elements(const Probe& probe);
+
+/// How much a check can learn from a call: 0 if rejected, then more for outputs that are not empty, and finite.
+int merit_of(const Probe& probe);
+inline constexpr int kFullMerit = 4;
+
+}  // namespace opvet

@@ -1,0 +1,53 @@
+// What an argument's name suggests. A role only orders the guesses: the operator has the last word.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "op_registry/operator_info.h"
+
+namespace opvet {
+
+enum class Role : std::uint8_t {
+  Unknown,
+  // Numbers
+  Dim,
+  Size,     ///< Often equal to a tensor's size.
+  Count,    ///< Positive, and 1 does nothing: strides, groups.
+  Padding,  ///< Not negative, and 0 does nothing.
+  Shift,    ///< A position or a distance, of either sign.
+  Choice,   ///< An enumeration.
+  Low,
+  High,
+  Epsilon,
+  Dropout,
+  Fixed,  ///< Asks for hardware or waives a precondition, so it stays at its default.
+  // Tensors
+  Index,
+  Offsets,
+  Lengths,
+  Mask,
+  Channel,  ///< One value for each channel.
+  Scale,    ///< The same, and positive.
+  Boxes,
+  Resized,  ///< An `out` that the operator sizes itself.
+};
+
+Role role_of(const OperatorInfo& info, const Parameter& parameter);
+
+/// Lower-case runs of letters: `qGroupSize2` is q, group, size.
+std::vector<std::string> words_of(std::string_view name);
+
+/// Whether `word` is one of the space-separated `list`.
+bool among(std::string_view word, std::string_view list);
+bool any_among(const std::vector<std::string>& words, std::string_view list);
+
+/// `_0`, `_1`: the schema was inferred from a C++ signature.
+bool is_anonymous(const Parameter& parameter);
+
+/// PyTorch's own operators are many, follow its conventions, and have specs where guessing is hard.
+bool is_builtin(const OperatorInfo& info);
+
+}  // namespace opvet
