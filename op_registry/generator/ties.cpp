@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t kLargestSpreadTensor = 72;
 
 template <class S>
-auto& value_at(S& sketch, const Site& site) {
+auto& value_at(S& sketch, Site site) {
   auto& value = sketch[site.argument].value;
   return site.element < 0 ? value : std::get<List>(value)[site.element];
 }
