@@ -302,7 +302,7 @@ class Mutator {
     for (std::size_t i = 0; i < sketch_.size(); ++i) {
       List* list = sketch_[i].value.get_if<List>();
       if (list == nullptr || (i != argument && (!together || std::ssize(*list) != old))) continue;
-      // The dispatcher reads past the end of a short list of fixed length.
+      // A kernel may read past the end of a list that is shorter than its schema says.
       if (length < sketch_[i].type().length) continue;
       list->resize(length, list->empty() ? guess_element(sketch_, i) : Value(list->back()));
       if (sketch_[i].role == Role::Dim) std::iota(list->begin(), list->end(), std::int64_t{0});
