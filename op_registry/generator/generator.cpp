@@ -1,13 +1,34 @@
 #include "op_registry/generator/generator.h"
 
-#include "model/error.h"
+#include <utility>
+
+#include "op_registry/generator/derived.h"
+#include "op_registry/generator/guesser.h"
+#include "op_registry/generator/safety.h"
 
 namespace opvet {
+namespace {
 
-std::string source_of_calls(const OperatorInfo& /*info*/, const SpecSet& /*specs*/) { return "none"; }
+/// Nothing if the operator must not be called unasked, or its base has no calls to give.
+std::optional<Derivation> usable_derivation(const OperatorInfo& info, const SpecSet& specs) {
+  std::optional<Derivation> derivation = derivation_of(info);
+  if (!derivation || reason_not_to_guess(info) || source_of_calls(*derivation->base, specs) == "none") return std::nullopt;
+  return derivation;
+}
 
-std::unique_ptr<Generator> make_generator(const OperatorInfo& /*info*/, const SpecSet& /*specs*/, Executor& /*executor*/, std::uint64_t /*seed*/) {
-  throw InputError("this build cannot generate calls");
+}  // namespace
+
+std::string source_of_calls(const OperatorInfo& info, const SpecSet& specs) {
+  if (usable_derivation(info, specs)) return "derived";
+  return reason_not_to_guess(info) ? "none" : "guessed";
+}
+
+std::unique_ptr<Generator> make_generator(const OperatorInfo& info, const SpecSet& specs, Executor& executor,
+                                          std::uint64_t seed) {
+  std::optional<Derivation> derivation = usable_derivation(info, specs);
+  if (!derivation) return make_guesser(info, executor);
+  std::unique_ptr<Generator> base = make_generator(*derivation->base, specs, executor, seed);
+  return make_derived_generator(info, std::move(*derivation), std::move(base), executor, seed);
 }
 
 }  // namespace opvet

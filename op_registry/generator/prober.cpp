@@ -21,7 +21,7 @@ const Probe& Prober::probe(const Sketch& sketch) {
   ++probes_;
   Probe answer = executor_.probe(*call, ProbeDepth::Forward);
   if (answer.answer == Probe::Answer::Died) {
-    halted_for_good_ = any_among(words_of(answer.error), "timeout timed hung");
+    halted_for_good_ = answer.error.find("does not return") != std::string::npos;
     if (--crashes_left_ <= 0 || halted_for_good_) halt_ = "guessed calls kill it: " + first_line(answer.error);
   } else if (!answer.accepted() && reaches_outside(answer.error)) {
     halted_for_good_ = true;
