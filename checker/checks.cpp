@@ -12,11 +12,13 @@ bool is_wanted(const Check& check, const Settings& settings) {
   return !(check.rules & settings.rules).empty() && (check.enabled == nullptr || check.enabled(settings));
 }
 
-/// The runner reports crashes and hangs in any check. With only those rules selected, surviving the plain run is
-/// all that there is to check.
+/// The runner reports crashes and hangs in any check. With only those rules selected, surviving the plain run
+/// is all that there is to check.
 Outcome check_survival(const Trial& /*trial*/, OperatorResult& /*result*/) { return Outcome::pass(1); }
 
-bool only_runtime_selected(const Settings& settings) { return (settings.rules - RuleSet::parse({"runtime"})).empty(); }
+bool only_runtime_selected(const Settings& settings) {
+  return (settings.rules - RuleSet::parse({"runtime"})).empty();
+}
 
 }  // namespace
 
@@ -28,7 +30,10 @@ std::span<const Check> all_checks() {
       {"backward", RuleSet::parse({"composite"}), check_backward},
       {"forward-ad", RuleSet::parse({"composite"}), check_forward_ad},
       {"double-backward", RuleSet::parse({"composite"}), check_double_backward},
-      {.name = "runtime", .rules = RuleSet::parse({"runtime"}), .run = check_survival, .enabled = only_runtime_selected},
+      {.name = "runtime",
+       .rules = RuleSet::parse({"runtime"}),
+       .run = check_survival,
+       .enabled = only_runtime_selected},
   };
   return kChecks;
 }

@@ -26,8 +26,8 @@ class QuietWarnings final : public c10::WarningHandler {
 };
 
 /// Null, with the reason in `error`, if libtorch cannot build the call's tensors.
-std::unique_ptr<Trial> make_trial(const Subject& subject, const Call& call, const Settings& settings, Monitor& monitor,
-                                  std::int64_t position, std::string& error) {
+std::unique_ptr<Trial> make_trial(const Subject& subject, const Call& call, const Settings& settings,
+                                  Monitor& monitor, std::int64_t position, std::string& error) {
   try {
     auto trial = std::make_unique<Trial>(subject, call, settings, monitor, position);
     if (!trial->accepted()) error = trial->rejection().message;
@@ -54,7 +54,8 @@ OperatorResult run_check(const Check& check, const Trial& trial) {
 }
 
 bool is_finite(const at::Tensor& tensor) {
-  if (!tensor.defined() || tensor.is_meta() || tensor.is_nested() || !from_torch(tensor.scalar_type())) return true;
+  if (!tensor.defined() || tensor.is_meta() || tensor.is_nested() || !from_torch(tensor.scalar_type()))
+    return true;
   const Elements elements = from_tensor(tensor).data.value_or(Elements{});
   const auto* values = std::get_if<std::vector<double>>(&elements);
   return values == nullptr || std::ranges::all_of(*values, [](double value) { return std::isfinite(value); });
@@ -74,12 +75,15 @@ std::vector<Value> describe_outputs(const OperatorInfo& info, const Outputs& out
   for (const Parameter& returned : info.returns) {
     List parts;
     for (std::size_t i = 0; i < outputs.tensors.size(); ++i) {
-      if (outputs.places[i].result == std::ssize(values)) parts.push_back(describe(outputs.tensors[i], returned.type));
+      if (outputs.places[i].result == std::ssize(values))
+        parts.push_back(describe(outputs.tensors[i], returned.type));
     }
-    while (returned.type.kind != TypeKind::Tensor && other != outputs.others.end() && (returned.type.list || parts.empty())) {
+    while (returned.type.kind != TypeKind::Tensor && other != outputs.others.end() &&
+           (returned.type.list || parts.empty())) {
       parts.push_back(describe(*other++, returned.type));
     }
-    values.push_back(returned.type.list || parts.empty() ? Value(std::move(parts)) : std::move(parts.front()));
+    values.push_back(returned.type.list || parts.empty() ? Value(std::move(parts))
+                                                         : std::move(parts.front()));
   }
   return values;
 }
@@ -88,7 +92,8 @@ bool backward_runs(const Trial& trial) {
   try {
     if (trial.differentiated().empty()) return false;
     const Graph graph = record_graph(trial, trial.arguments().fresh(), trial.differentiated());
-    return !graph.differentiable.empty() && std::ranges::any_of(gradients(trial, graph, random_gradients(trial, graph)), &at::Tensor::defined);
+    return !graph.differentiable.empty() &&
+           std::ranges::any_of(gradients(trial, graph, random_gradients(trial, graph)), &at::Tensor::defined);
   } catch (const std::exception&) {
     return false;
   }
@@ -96,7 +101,8 @@ bool backward_runs(const Trial& trial) {
 
 }  // namespace
 
-void check_call(const Subject& subject, const Call& call, const Settings& settings, std::int64_t position, Monitor& monitor, const ResultSink& sink) {
+void check_call(const Subject& subject, const Call& call, const Settings& settings, std::int64_t position,
+                Monitor& monitor, const ResultSink& sink) {
   const QuietWarnings quiet;
   const FaultTrap trap;
   monitor.start_check(kPlainRun);
@@ -106,7 +112,8 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
   (accepted ? plain.calls : plain.rejected) = 1;
   sink(std::move(plain));
   for (const Check* check : selected_checks(settings)) {
-    if (trial && (accepted || check->takes_rejected) && monitor.start_check(check->name)) sink(run_check(*check, *trial));
+    if (trial && (accepted || check->takes_rejected) && monitor.start_check(check->name))
+      sink(run_check(*check, *trial));
   }
 }
 
@@ -114,7 +121,8 @@ void filter_findings(const Claims& claims, const Settings& settings, OperatorRes
   std::erase_if(result.findings, [&](const Finding& finding) {
     if (!settings.rules.has(finding.rule)) return true;
     const auto waiver = std::ranges::find_if(claims.waivers, [&](const Waiver& candidate) {
-      return candidate.rules.has(finding.rule) && (candidate.concerns.empty() || candidate.concerns == finding.concerns);
+      return candidate.rules.has(finding.rule) &&
+             (candidate.concerns.empty() || candidate.concerns == finding.concerns);
     });
     if (waiver == claims.waivers.end()) return false;
     const Waived waived{finding.rule, finding.concerns, waiver->reason};
@@ -123,7 +131,8 @@ void filter_findings(const Claims& claims, const Settings& settings, OperatorRes
   });
 }
 
-void conclude(const OperatorInfo& info, const Claims& claims, const Settings& settings, OperatorResult& result) {
+void conclude(const OperatorInfo& info, const Claims& claims, const Settings& settings,
+              OperatorResult& result) {
   result.op = info.name;
   result.schema = info.schema;
   result.defined_at = info.defined_at;
@@ -137,22 +146,26 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
     }
   }
   filter_findings(claims, settings, result);
-  std::ranges::sort(result.findings, {}, [](const Finding& finding) { return std::tie(finding.rule, finding.concerns); });
+  std::ranges::sort(result.findings, {},
+                    [](const Finding& finding) { return std::tie(finding.rule, finding.concerns); });
 }
 
 OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings) {
   at::Generator generator = at::detail::getDefaultCPUGenerator();
-  const auto restorer = c10::make_scope_exit([&, state = generator.get_state()] { generator.set_state(state); });
+  const auto restorer =
+      c10::make_scope_exit([&, state = generator.get_state()] { generator.set_state(state); });
   OperatorResult result{subject.info.name};
   Monitor monitor;
   for (std::int64_t position = 0; const Call& call : calls) {
-    check_call(subject, call, settings, position++, monitor, [&](OperatorResult part) { merge(result, std::move(part)); });
+    check_call(subject, call, settings, position++, monitor,
+               [&](OperatorResult part) { merge(result, std::move(part)); });
   }
   conclude(subject.info, subject.claims, settings, result);
   return result;
 }
 
-Probe probe_call(const Subject& subject, const Call& call, const Settings& settings, ProbeDepth depth, Monitor& monitor) {
+Probe probe_call(const Subject& subject, const Call& call, const Settings& settings, ProbeDepth depth,
+                 Monitor& monitor) {
   const QuietWarnings quiet;
   monitor.start_check(kPlainRun);
   Probe probe;

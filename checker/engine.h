@@ -25,7 +25,8 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
                 Monitor& monitor, const ResultSink& sink);
 
 /// Draws the conclusions that need all of an operator's calls, and sorts the findings.
-void conclude(const OperatorInfo& info, const Claims& claims, const Settings& settings, OperatorResult& result);
+void conclude(const OperatorInfo& info, const Claims& claims, const Settings& settings,
+              OperatorResult& result);
 
 /// Checks the calls in this process and concludes.
 OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings);

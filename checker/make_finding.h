@@ -8,7 +8,8 @@
 namespace opvet {
 
 /// A finding that `call` reproduces under any run's seed. `text` continues the operator's name.
-inline Finding make_finding(const OperatorInfo& info, Call call, std::uint64_t seed, Rule rule, std::string concerns, std::string_view text) {
+inline Finding make_finding(const OperatorInfo& info, Call call, std::uint64_t seed, Rule rule,
+                            std::string concerns, std::string_view text) {
   Finding finding{info.name, rule, std::move(concerns), info_of(rule).severity};
   finding.message = fmt::format("{} {}", info.name, text);
   finding.cause = info.name;

@@ -14,16 +14,22 @@ namespace opvet {
 int check_command(const Options& options, const Host& host) {
   try_outputs(options);
   const Workload workload = prepare_workload(options, host);
-  return finish(options, run_workload(workload, [&](const Job& job, Executor& executor) { return check_operator(workload.plan, job, executor); }));
+  return finish(options, run_workload(workload, [&](const Job& job, Executor& executor) {
+                  return check_operator(workload.plan, job, executor);
+                }));
 }
 
 int list_command(const Options& options, const Host& host) {
   Options listing = options;
-  if (options.patterns.empty() && options.libraries.empty() && options.imports.empty() && options.calls_files.empty()) listing.patterns = {"*"};
+  if (options.patterns.empty() && options.libraries.empty() && options.imports.empty() &&
+      options.calls_files.empty())
+    listing.patterns = {"*"};
   const Workload workload = prepare_workload(listing, host);
   for (const Job& job : workload.jobs) {
-    const std::string source = job.calls.empty() ? source_of_calls(*job.info, workload.plan.specs) : fmt::format("given ({})", job.calls.size());
-    const std::string kernels = job.info->kernels.empty() ? "none" : fmt::to_string(fmt::join(job.info->kernels, ", "));
+    const std::string source = job.calls.empty() ? source_of_calls(*job.info, workload.plan.specs)
+                                                 : fmt::format("given ({})", job.calls.size());
+    const std::string kernels =
+        job.info->kernels.empty() ? "none" : fmt::to_string(fmt::join(job.info->kernels, ", "));
     fmt::print("{}\n    kernels: {}\n    calls:   {}\n", printable(job.info->schema), kernels, source);
   }
   return 0;
@@ -33,7 +39,8 @@ int explain_command(const Options& options) {
   const RuleSet named = options.rule.empty() ? RuleSet() : RuleSet::parse({options.rule});
   const char* gap = "";
   for (const RuleInfo& rule : all_rules()) {
-    if (options.rule.empty()) fmt::print("{:<21} {:<8} {}\n", rule.name, name_of(rule.severity), rule.summary);
+    if (options.rule.empty())
+      fmt::print("{:<21} {:<8} {}\n", rule.name, name_of(rule.severity), rule.summary);
     if (named.has(rule.rule)) fmt::print("{}{}", std::exchange(gap, "\n"), render_rule(rule));
   }
   return 0;

@@ -23,7 +23,9 @@ int finish(const Options& options, Run run) {
   fmt::print("{}", render_run(run, {use_colour(), options.verbose}));
   if (run.partial) throw InputError("the run was interrupted");
   if (std::ranges::count(run.operators, Status::Fail, &OperatorResult::status) != 0) return kGateFailed;
-  const bool idle = std::ranges::all_of(run.operators, [](const OperatorResult& result) { return result.status() == Status::Unchecked && result.findings.empty(); });
+  const bool idle = std::ranges::all_of(run.operators, [](const OperatorResult& result) {
+    return result.status() == Status::Unchecked && result.findings.empty();
+  });
   if (idle && run.shard.count == 1) throw InputError("nothing was checked");
   return 0;
 }

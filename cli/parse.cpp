@@ -25,14 +25,19 @@ Shard parse_shard(const std::string& text) {
 }
 
 /// An option that may be repeated, and takes one word each time so that it doesn't swallow a pattern.
-CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& values, const std::string& type, const std::string& help) {
+CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                      const std::string& type, const std::string& help) {
   return command.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
 }
 
 void add_selection(CLI::App& command, Options& options, const Host& host) {
-  command.add_option("PATTERN", options.patterns, "Globs over namespace::name.overload; the default is what --calls, or else --load, brings")->type_name("");
+  command
+      .add_option("PATTERN", options.patterns,
+                  "Globs over namespace::name.overload; the default is what --calls, or else --load, brings")
+      ->type_name("");
   add_list(command, "--load", options.libraries, "LIB.so", "Load an operator library");
-  add_list(command, "--import", options.imports, "MODULE", "Import a Python module")->group(host.import_module ? "OPTIONS" : "");
+  add_list(command, "--import", options.imports, "MODULE", "Import a Python module")
+      ->group(host.import_module ? "OPTIONS" : "");
   add_list(command, "--calls", options.calls_files, "FILE", "Use these calls and invent no others");
   add_list(command, "--spec", options.specs, "FILE", "Operator specs (TOML)");
 }
@@ -40,15 +45,30 @@ void add_selection(CLI::App& command, Options& options, const Host& host) {
 void add_running(CLI::App& command, Options& options) {
   constexpr int kMostJobs = 1024;
   constexpr double kLongestTimeout = 1e6;
-  add_list(command, "--select", options.select, "RULES", "Rules or groups to check, comma-separated; the default is all")->delimiter(',');
+  add_list(command, "--select", options.select, "RULES",
+           "Rules or groups to check, comma-separated; the default is all")
+      ->delimiter(',');
   add_list(command, "--ignore", options.ignore, "RULES", "Rules or groups to leave out")->delimiter(',');
   command.add_flag("--no-variants", options.no_variants, "Use each call as written");
   command.add_option("--device", options.device, "The backend to compare with CPU")->type_name("NAME");
-  command.add_option("--seed", options.seed, "The seed; the default is 0")->type_name("N")->check(CLI::NonNegativeNumber.description(""));
-  command.add_option("-j,--jobs", options.jobs, "Worker processes; the default is one for each CPU")->type_name("N")->check(CLI::Range(1, kMostJobs).description(""));
-  command.add_option("--timeout", options.timeout, "Time for one check of one call; the default is 30")->type_name("SECONDS")->check(CLI::Range(0.001, kLongestTimeout).description(""));
-  command.add_option("--memory-limit", options.memory_limit, "Memory that a worker may allocate; the default is 4096")->type_name("MiB")->check(CLI::Range(64, 1 << 24).description(""));
-  command.add_option_function<std::string>("--shard", [&](const std::string& text) { options.shard = parse_shard(text); }, "Do part I of N")->type_name("I/N");
+  command.add_option("--seed", options.seed, "The seed; the default is 0")
+      ->type_name("N")
+      ->check(CLI::NonNegativeNumber.description(""));
+  command.add_option("-j,--jobs", options.jobs, "Worker processes; the default is one for each CPU")
+      ->type_name("N")
+      ->check(CLI::Range(1, kMostJobs).description(""));
+  command.add_option("--timeout", options.timeout, "Time for one check of one call; the default is 30")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.001, kLongestTimeout).description(""));
+  command
+      .add_option("--memory-limit", options.memory_limit,
+                  "Memory that a worker may allocate; the default is 4096")
+      ->type_name("MiB")
+      ->check(CLI::Range(64, 1 << 24).description(""));
+  command
+      .add_option_function<std::string>(
+          "--shard", [&](const std::string& text) { options.shard = parse_shard(text); }, "Do part I of N")
+      ->type_name("I/N");
 }
 
 void add_outputs(CLI::App& command, Options& options) {
@@ -62,10 +82,12 @@ void add_commands(CLI::App& app, Options& options, const Host& host) {
   add_running(check, options);
   add_outputs(check, options);
 
-  add_selection(*app.add_subcommand("list", "Show operators, their kernels, and where their calls come from"), options, host);
+  add_selection(*app.add_subcommand("list", "Show operators, their kernels, and where their calls come from"),
+                options, host);
 
   app.add_subcommand("explain", "Say what a rule means, why it matters and how to fix it")
-      ->add_option("RULE", options.rule, "A rule or a group; the default lists them all")->type_name("");
+      ->add_option("RULE", options.rule, "A rule or a group; the default lists them all")
+      ->type_name("");
 }
 
 void refuse_unknown_command(const CLI::App& app, const std::vector<std::string>& arguments) {
@@ -73,7 +95,8 @@ void refuse_unknown_command(const CLI::App& app, const std::vector<std::string>&
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   if (std::ranges::count(names, arguments.front()) != 0) return;
-  throw InputError(fmt::format("unknown command '{}'{}", arguments.front(), did_you_mean(arguments.front(), names)));
+  throw InputError(
+      fmt::format("unknown command '{}'{}", arguments.front(), did_you_mean(arguments.front(), names)));
 }
 
 }  // namespace

@@ -9,7 +9,8 @@
 
 namespace opvet {
 
-/// Nothing if the arguments asked for help or the version, which it has printed. Throws InputError on bad usage.
+/// Nothing if the arguments asked for help or the version, which it has printed. Throws InputError on bad
+/// usage.
 std::optional<Options> parse_command_line(const std::vector<std::string>& arguments, const Host& host);
 
 }  // namespace opvet

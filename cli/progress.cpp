@@ -18,7 +18,8 @@ bool is_terminal(int stream) {
 }  // namespace
 
 struct Progress::Bar {
-  indicators::ProgressBar bar{indicators::option::BarWidth{30}, indicators::option::Stream{std::cerr}, indicators::option::ShowElapsedTime{true}};
+  indicators::ProgressBar bar{indicators::option::BarWidth{30}, indicators::option::Stream{std::cerr},
+                              indicators::option::ShowElapsedTime{true}};
 };
 
 Progress::Progress(std::size_t total) : total_(total) {

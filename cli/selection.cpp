@@ -19,27 +19,58 @@ namespace {
 
 /// Importing a module can make PyTorch define more operators of its own.
 bool is_pytorchs(const OperatorInfo& info) {
-  static const std::vector<std::string_view> kNamespaces = {
-      "aten", "prim", "prims", "quantized", "_quantized", "quantized_decomposed", "quantization", "c10d", "_c10d_functional",
-      "_c10d_functional_autograd", "c10d_functional", "_dtensor", "symm_mem", "fsdp", "inductor", "inductor_prims", "_inductor_test",
-      "debugprims", "rngprims", "export", "profiler", "mkldnn", "onednn", "mkl", "onnx", "onnx_symbolic"};
+  static const std::vector<std::string_view> kNamespaces = {"aten",
+                                                            "prim",
+                                                            "prims",
+                                                            "quantized",
+                                                            "_quantized",
+                                                            "quantized_decomposed",
+                                                            "quantization",
+                                                            "c10d",
+                                                            "_c10d_functional",
+                                                            "_c10d_functional_autograd",
+                                                            "c10d_functional",
+                                                            "_dtensor",
+                                                            "symm_mem",
+                                                            "fsdp",
+                                                            "inductor",
+                                                            "inductor_prims",
+                                                            "_inductor_test",
+                                                            "debugprims",
+                                                            "rngprims",
+                                                            "export",
+                                                            "profiler",
+                                                            "mkldnn",
+                                                            "onednn",
+                                                            "mkl",
+                                                            "onnx",
+                                                            "onnx_symbolic"};
   const std::string& file = info.defined_at.file;
   return std::ranges::count(kNamespaces, info.name_space()) != 0 ||
-         (file.find("-packages/torch/") != std::string::npos && file.find("/torch/_library/") == std::string::npos &&
-          file.find("/torch/library.py") == std::string::npos && file.find("/torch/include/") == std::string::npos);
+         (file.find("-packages/torch/") != std::string::npos &&
+          file.find("/torch/_library/") == std::string::npos &&
+          file.find("/torch/library.py") == std::string::npos &&
+          file.find("/torch/include/") == std::string::npos);
 }
 
 bool is_selected(const Options& options, std::string_view op) {
-  return options.patterns.empty() || std::ranges::any_of(options.patterns, [&](const std::string& pattern) { return matches(pattern, op); });
+  return options.patterns.empty() || std::ranges::any_of(options.patterns, [&](const std::string& pattern) {
+           return matches(pattern, op);
+         });
 }
 
-void expect_each_pattern_to_match(const Options& options, const std::vector<std::string>& names, std::string_view among) {
+void expect_each_pattern_to_match(const Options& options, const std::vector<std::string>& names,
+                                  std::string_view among) {
   for (const std::string& pattern : options.patterns) {
     if (std::ranges::any_of(names, [&](const std::string& name) { return matches(pattern, name); })) continue;
     std::vector<std::string> spellings = names;
     for (const std::string& name : names) spellings.push_back(name.substr(0, name.find('.')));
-    const std::string wanted = pattern.find("::") == std::string::npos && pattern.find('.') == std::string::npos ? "aten::" + pattern : canonical_operator_name(pattern);
-    throw InputError(fmt::format("no operator{} matches '{}'{}", among, pattern, did_you_mean(wanted, spellings)));
+    const std::string wanted =
+        pattern.find("::") == std::string::npos && pattern.find('.') == std::string::npos
+            ? "aten::" + pattern
+            : canonical_operator_name(pattern);
+    throw InputError(
+        fmt::format("no operator{} matches '{}'{}", among, pattern, did_you_mean(wanted, spellings)));
   }
 }
 
@@ -68,7 +99,8 @@ std::vector<Job> jobs_from_calls(const Options& options) {
     names.push_back(name);
     jobs.push_back(std::move(job));
   }
-  if (names.empty()) throw InputError(fmt::format("{}: there are no calls in it", options.calls_files.front()));
+  if (names.empty())
+    throw InputError(fmt::format("{}: there are no calls in it", options.calls_files.front()));
   expect_each_pattern_to_match(options, names, " in the calls files");
   return jobs;
 }
@@ -76,7 +108,8 @@ std::vector<Job> jobs_from_calls(const Options& options) {
 }  // namespace
 
 std::vector<std::string> load_operators(const Options& options, const Host& host) {
-  if (!options.imports.empty() && !host.import_module) throw InputError("--import needs Python: run `python -m opvet` instead");
+  if (!options.imports.empty() && !host.import_module)
+    throw InputError("--import needs Python: run `python -m opvet` instead");
   if (options.libraries.empty() && options.imports.empty()) return {};
   const std::vector<std::string> before = operator_names();
   for (const std::string& library : options.libraries) guarded_load(library, [&] { load_library(library); });

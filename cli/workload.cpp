@@ -39,8 +39,9 @@ Plan make_plan(const Options& options, const Host& host) {
 }
 
 Environment describe_environment(const Options& options, const Plan& plan, const std::vector<Job>& jobs) {
-  Environment environment{std::string(version()), torch_version(), plan.host.name, options.command,
-                          plan.settings.seed,     plan.settings.device, plan.settings.variants, plan.settings.rules.names()};
+  Environment environment{
+      std::string(version()), torch_version(),      plan.host.name,         options.command,
+      plan.settings.seed,     plan.settings.device, plan.settings.variants, plan.settings.rules.names()};
   for (const Check* check : selected_checks(plan.settings)) {
     environment.checks[std::string(check->name)] = (check->rules & plan.settings.rules).names();
   }
@@ -71,7 +72,8 @@ Workload prepare_workload(const Options& options, const Host& host) {
 Run run_workload(const Workload& workload, const Task& task, std::vector<std::string>* texts) {
   const Clock::time_point start = Clock::now();
   Progress progress(workload.jobs.size());
-  Schedule schedule = run_jobs(workload.plan, workload.jobs, task, [&](const JobResult& done) { progress.advance(done.result); });
+  Schedule schedule = run_jobs(workload.plan, workload.jobs, task,
+                               [&](const JobResult& done) { progress.advance(done.result); });
   Run run{workload.environment, workload.shard, schedule.interrupted};
   for (JobResult& done : schedule.results) {
     run.operators.push_back(std::move(done.result));

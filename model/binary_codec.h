@@ -1,5 +1,5 @@
-// A compact form of the model for passing between the processes of one run. It is never stored. A struct takes part
-// by having a `fields` function.
+// A compact form of the model for passing between the processes of one run. It is never stored. A struct
+// takes part by having a `fields` function.
 #pragma once
 
 #include <cstring>
@@ -20,10 +20,12 @@ void each(auto& io, auto&... values) { (io.always("", values), ...); }
 void fields(auto& /*io*/, MaybeConst<None> auto& /*none*/) {}
 void fields(auto& io, MaybeConst<Device> auto& device) { each(io, device.name); }
 void fields(auto& io, MaybeConst<TensorValue> auto& t) {
-  each(io, t.dtype, t.shape, t.data, t.strides, t.offset, t.requires_grad, t.conj, t.neg, t.storage, t.layout);
+  each(io, t.dtype, t.shape, t.data, t.strides, t.offset, t.requires_grad, t.conj, t.neg, t.storage,
+       t.layout);
 }
 void fields(auto& io, MaybeConst<Call> auto& call) {
-  each(io, call.op, call.args, call.kwargs, call.context.seed, call.context.default_dtype, call.context.autocast, call.origin);
+  each(io, call.op, call.args, call.kwargs, call.context.seed, call.context.default_dtype,
+       call.context.autocast, call.origin);
 }
 
 struct ByteWriter {
@@ -44,7 +46,9 @@ struct ByteWriter {
     if (value) put(*value);
   }
   template <class K, class V>
-  void put(const std::pair<K, V>& pair) { each(*this, pair.first, pair.second); }
+  void put(const std::pair<K, V>& pair) {
+    each(*this, pair.first, pair.second);
+  }
   template <class T>
   void put(const T& value) {
     if constexpr (RawBytes<T>) {
@@ -52,7 +56,8 @@ struct ByteWriter {
     } else if constexpr (requires { value.size(); }) {
       put(value.size());
       if constexpr (RawBytes<typename T::value_type>) {
-        if (!value.empty()) bytes.append(reinterpret_cast<const char*>(value.data()), value.size() * sizeof value[0]);
+        if (!value.empty())
+          bytes.append(reinterpret_cast<const char*>(value.data()), value.size() * sizeof value[0]);
       } else {
         for (const auto& element : value) put(element);
       }
@@ -92,7 +97,9 @@ struct ByteReader {
     if (next<bool>()) value = next<T>();
   }
   template <class K, class V>
-  void get(std::pair<K, V>& pair) { each(*this, pair.first, pair.second); }
+  void get(std::pair<K, V>& pair) {
+    each(*this, pair.first, pair.second);
+  }
   template <class K, class V>
   void get(std::map<K, V>& map) {
     for (auto& entry : next<std::vector<std::pair<K, V>>>()) map.insert(std::move(entry));

@@ -29,7 +29,9 @@ std::string canonical_operator_name(std::string_view text) {
 
 std::int64_t element_count(const Call& call) {
   std::int64_t count = 0;
-  const auto add = [&](const TensorValue& tensor) { count += std::min(element_count(tensor.shape), kMaxElements + 1); };
+  const auto add = [&](const TensorValue& tensor) {
+    count += std::min(element_count(tensor.shape), kMaxElements + 1);
+  };
   for (const Value& value : call.args) for_each_tensor(value, add);
   for (const auto& [name, value] : call.kwargs) for_each_tensor(value, add);
   return count;

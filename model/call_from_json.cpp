@@ -24,10 +24,13 @@ Dtype read_dtype(const Json& json, std::string_view key) {
   if (const auto dtype = parse_dtype(text)) return *dtype;
   std::vector<std::string> names;
   for (const Dtype dtype : all_dtypes()) names.emplace_back(name_of(dtype));
-  throw InputError(fmt::format("unknown dtype {}{}", quote(json), did_you_mean(without_torch_prefix(text), names)));
+  throw InputError(
+      fmt::format("unknown dtype {}{}", quote(json), did_you_mean(without_torch_prefix(text), names)));
 }
 
-Layout read_layout(const Json& json) { return known(parse_layout(as_string(json, "layout")), "layout", json); }
+Layout read_layout(const Json& json) {
+  return known(parse_layout(as_string(json, "layout")), "layout", json);
+}
 
 double read_float(const Json& json) {
   if (json.is_number()) return json.get<double>();
@@ -45,18 +48,20 @@ std::complex<double> read_complex(const Json& json) {
 
 std::int64_t read_integer_element(const Json& json, Dtype dtype) {
   if (json.is_boolean()) return json.get<bool>() ? 1 : 0;
-  if (dtype == Dtype::UInt64 && json.is_number_unsigned()) return static_cast<std::int64_t>(json.get<std::uint64_t>());
+  if (dtype == Dtype::UInt64 && json.is_number_unsigned())
+    return static_cast<std::int64_t>(json.get<std::uint64_t>());
   const std::int64_t value = as_integer(json, "data");
   const auto [low, high] = integer_range(dtype);
-  if (value < low || value > high) throw InputError(fmt::format("{} in 'data' does not fit {}", value, name_of(dtype)));
+  if (value < low || value > high)
+    throw InputError(fmt::format("{} in 'data' does not fit {}", value, name_of(dtype)));
   return value;
 }
 
 Elements read_elements(const Json& json, const TensorValue& tensor) {
   if (!json.is_array()) throw InputError(fmt::format("'data' must be a flat list, not {}", quote(json)));
   if (std::cmp_not_equal(json.size(), element_count(tensor.shape))) {
-    throw InputError(fmt::format("'data' has {} values, but shape [{}] needs {} in one flat list", json.size(),
-                                 fmt::join(tensor.shape, ","), element_count(tensor.shape)));
+    throw InputError(fmt::format("'data' has {} values, but shape [{}] needs {} in one flat list",
+                                 json.size(), fmt::join(tensor.shape, ","), element_count(tensor.shape)));
   }
   if (holds_integers(tensor.dtype)) {
     std::vector<std::int64_t> values;
@@ -80,12 +85,14 @@ Elements read_elements(const Json& json, const TensorValue& tensor) {
 std::int64_t read_extent(const Json& json, std::string_view key) {
   const std::int64_t value = as_integer(json, key);
   if (value < 0) throw InputError(fmt::format("'{}' cannot be negative, but has {}", key, value));
-  if (value > kMaxElements) throw InputError(fmt::format("{} in '{}' is over the limit of {}", value, key, kMaxElements));
+  if (value > kMaxElements)
+    throw InputError(fmt::format("{} in '{}' is over the limit of {}", value, key, kMaxElements));
   return value;
 }
 
 Shape read_extents(const Json& json, std::string_view key) {
-  if (!json.is_array()) throw InputError(fmt::format("'{}' must be a list of integers, not {}", key, quote(json)));
+  if (!json.is_array())
+    throw InputError(fmt::format("'{}' must be a list of integers, not {}", key, quote(json)));
   if (json.size() > kMaxRank) {
     throw InputError(fmt::format("'{}' has {} dimensions, over the limit of {}", key, json.size(), kMaxRank));
   }
@@ -96,30 +103,35 @@ Shape read_extents(const Json& json, std::string_view key) {
 
 void validate(const TensorValue& tensor) {
   if (tensor.strides && tensor.strides->size() != tensor.shape.size()) {
-    throw InputError(fmt::format("'strides' has {} entries, but 'shape' has {}", tensor.strides->size(), tensor.shape.size()));
+    throw InputError(fmt::format("'strides' has {} entries, but 'shape' has {}", tensor.strides->size(),
+                                 tensor.shape.size()));
   }
   Shape nonzero = tensor.shape;
   std::erase(nonzero, 0);
   if (element_count(nonzero) > kMaxElements || storage_extent(tensor) > kMaxElements) {
-    throw InputError(fmt::format("the tensor {} spans more than the limit of {} elements", describe(tensor), kMaxElements));
+    throw InputError(fmt::format("the tensor {} spans more than the limit of {} elements", describe(tensor),
+                                 kMaxElements));
   }
   const auto refuse = [&](std::string_view key) {
     throw InputError(fmt::format("a tensor of dtype {} cannot have '{}' set", name_of(tensor.dtype), key));
   };
   if (tensor.requires_grad && !is_inexact(tensor.dtype)) refuse("requires_grad");
   if (tensor.conj && kind_of(tensor.dtype) != DtypeKind::Complex) refuse("conj");
-  if (tensor.neg && (tensor.dtype == Dtype::Bool || kind_of(tensor.dtype) == DtypeKind::Quantized)) refuse("neg");
+  if (tensor.neg && (tensor.dtype == Dtype::Bool || kind_of(tensor.dtype) == DtypeKind::Quantized))
+    refuse("neg");
 }
 
 TensorValue read_tensor(const Json& json) {
-  expect_object(json, "a tensor",
-                {"dtype", "shape", "data", "strides", "offset", "requires_grad", "conj", "neg", "storage", "layout"});
+  expect_object(
+      json, "a tensor",
+      {"dtype", "shape", "data", "strides", "offset", "requires_grad", "conj", "neg", "storage", "layout"});
   TensorValue tensor;
   tensor.dtype = read_dtype(required_field(json, "dtype", "a tensor"), "dtype");
   tensor.shape = read_extents(required_field(json, "shape", "a tensor"), "shape");
   if (const Json* field = find_field(json, "strides")) tensor.strides = read_extents(*field, "strides");
   if (const Json* field = find_field(json, "offset")) tensor.offset = read_extent(*field, "offset");
-  if (const Json* field = find_field(json, "requires_grad")) tensor.requires_grad = as_bool(*field, "requires_grad");
+  if (const Json* field = find_field(json, "requires_grad"))
+    tensor.requires_grad = as_bool(*field, "requires_grad");
   if (const Json* field = find_field(json, "conj")) tensor.conj = as_bool(*field, "conj");
   if (const Json* field = find_field(json, "neg")) tensor.neg = as_bool(*field, "neg");
   if (const Json* field = find_field(json, "storage")) {
@@ -134,7 +146,8 @@ TensorValue read_tensor(const Json& json) {
 Value read_tagged(const Json& json) {
   expect_object(json, "a value", {"tensor", "complex", "dtype", "device", "layout", "memory_format"});
   if (json.size() != 1) {
-    throw InputError(fmt::format(R"(a value that is an object has one key, as in {{"tensor": ...}}, not {})", quote(json)));
+    throw InputError(fmt::format(R"(a value that is an object has one key, as in {{"tensor": ...}}, not {})",
+                                 quote(json)));
   }
   const std::string& key = json.begin().key();
   const Json& inner = json.front();
@@ -147,7 +160,8 @@ Value read_tagged(const Json& json) {
 }
 
 Value read_value(const Json& json, int depth) {
-  if (depth > kMaxNesting) throw InputError(fmt::format("lists nest deeper than the limit of {}", kMaxNesting));
+  if (depth > kMaxNesting)
+    throw InputError(fmt::format("lists nest deeper than the limit of {}", kMaxNesting));
   if (json.is_null()) return None{};
   if (json.is_boolean()) return json.get<bool>();
   if (json.is_number_integer()) return as_integer(json, "args");
@@ -161,7 +175,8 @@ Value read_value(const Json& json, int depth) {
 
 Dtype read_dtype_among(const Json& json, std::string_view key, const std::vector<Dtype>& allowed) {
   const Dtype dtype = read_dtype(json.is_object() && json.contains("dtype") ? json["dtype"] : json, key);
-  if (std::ranges::count(allowed, dtype) == 0) throw InputError(fmt::format("'{}' cannot be {}", key, name_of(dtype)));
+  if (std::ranges::count(allowed, dtype) == 0)
+    throw InputError(fmt::format("'{}' cannot be {}", key, name_of(dtype)));
   return dtype;
 }
 
@@ -169,12 +184,13 @@ Context read_context(const Json& json) {
   expect_object(json, "'context'", {"seed", "default_dtype", "autocast"});
   Context context;
   if (const Json* field = find_field(json, "seed")) {
-    if (!field->is_number_unsigned()) throw InputError(fmt::format("'seed' must be an integer from 0 up, not {}", quote(*field)));
+    if (!field->is_number_unsigned())
+      throw InputError(fmt::format("'seed' must be an integer from 0 up, not {}", quote(*field)));
     context.seed = field->get<std::uint64_t>();
   }
   if (const Json* field = find_field(json, "default_dtype")) {
-    context.default_dtype =
-        read_dtype_among(*field, "default_dtype", {Dtype::Float16, Dtype::BFloat16, Dtype::Float32, Dtype::Float64});
+    context.default_dtype = read_dtype_among(
+        *field, "default_dtype", {Dtype::Float16, Dtype::BFloat16, Dtype::Float32, Dtype::Float64});
   }
   if (const Json* field = find_field(json, "autocast")) {
     context.autocast = read_dtype_among(*field, "autocast", {Dtype::Float16, Dtype::BFloat16});
@@ -191,11 +207,14 @@ Origin read_origin(const Json& json) {
 
 void validate_total(const Call& call) {
   std::int64_t total = 0;
-  const auto add = [&](const TensorValue& tensor) { total += std::max(storage_extent(tensor), element_count(tensor.shape)); };
+  const auto add = [&](const TensorValue& tensor) {
+    total += std::max(storage_extent(tensor), element_count(tensor.shape));
+  };
   for (const Value& value : call.args) for_each_tensor(value, add);
   for (const auto& [name, value] : call.kwargs) for_each_tensor(value, add);
   if (total > kMaxElements) {
-    throw InputError(fmt::format("the call's tensors span {} elements, over the limit of {}", total, kMaxElements));
+    throw InputError(
+        fmt::format("the call's tensors span {} elements, over the limit of {}", total, kMaxElements));
   }
 }
 
@@ -212,7 +231,8 @@ Call call_from_json(const Json& json) {
     for (const Json& argument : *args) call.args.push_back(value_from_json(argument));
   }
   if (const Json* kwargs = find_field(json, "kwargs")) {
-    if (!kwargs->is_object()) throw InputError(fmt::format("'kwargs' must be an object, not {}", quote(*kwargs)));
+    if (!kwargs->is_object())
+      throw InputError(fmt::format("'kwargs' must be an object, not {}", quote(*kwargs)));
     for (auto item = kwargs->begin(); item != kwargs->end(); ++item) {
       call.kwargs.emplace_back(item.key(), value_from_json(item.value()));
     }

@@ -64,7 +64,8 @@ struct Writer {
     json["dtype"] = name_of(tensor.dtype);
     json["shape"] = tensor.shape;
     if (tensor.data) {
-      json["data"] = std::visit([&](const auto& values) { return elements(values, tensor.dtype); }, *tensor.data);
+      json["data"] =
+          std::visit([&](const auto& values) { return elements(values, tensor.dtype); }, *tensor.data);
     }
     if (tensor.strides) json["strides"] = *tensor.strides;
     if (tensor.offset != 0) json["offset"] = tensor.offset;

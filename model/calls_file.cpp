@@ -13,6 +13,8 @@ std::vector<FiledCall> parse_calls(std::string_view text, const std::string& fil
   return calls;
 }
 
-std::vector<FiledCall> read_calls_file(const std::string& path) { return parse_calls(read_text_file(path), path); }
+std::vector<FiledCall> read_calls_file(const std::string& path) {
+  return parse_calls(read_text_file(path), path);
+}
 
 }  // namespace opvet

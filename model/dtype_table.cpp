@@ -10,7 +10,8 @@ void merge(Support& into, Support part) {
 }
 
 bool has_mismatch(const DtypeRow& row) {
-  return !row.real.empty() && std::ranges::any_of(row.inferred, [&](const auto& source) { return source.second != row.real; });
+  return !row.real.empty() &&
+         std::ranges::any_of(row.inferred, [&](const auto& source) { return source.second != row.real; });
 }
 
 void merge(DtypeRow& into, DtypeRow part) {

@@ -48,7 +48,8 @@ const std::string& as_string(const Json& json, std::string_view key) {
 }
 
 bool as_bool(const Json& json, std::string_view key) {
-  if (!json.is_boolean()) throw InputError(fmt::format("'{}' must be true or false, not {}", key, quote(json)));
+  if (!json.is_boolean())
+    throw InputError(fmt::format("'{}' must be true or false, not {}", key, quote(json)));
   return json.get<bool>();
 }
 
@@ -57,8 +58,10 @@ std::int64_t as_integer(const Json& json, std::string_view key) {
   constexpr std::uint64_t kLargest = std::numeric_limits<std::int64_t>::max();
   if (json.is_number_float()) {
     const auto value = json.get<double>();
-    if (value == std::trunc(value) && std::abs(value) <= kLargestExact) return static_cast<std::int64_t>(value);
-  } else if (json.is_number_integer() && (!json.is_number_unsigned() || json.get<std::uint64_t>() <= kLargest)) {
+    if (value == std::trunc(value) && std::abs(value) <= kLargestExact)
+      return static_cast<std::int64_t>(value);
+  } else if (json.is_number_integer() &&
+             (!json.is_number_unsigned() || json.get<std::uint64_t>() <= kLargest)) {
     return json.get<std::int64_t>();
   }
   throw InputError(fmt::format("'{}' takes integers that fit int64, not {}", key, quote(json)));

@@ -11,8 +11,8 @@
 namespace opvet {
 namespace {
 
-/// Cuts the text into its top-level objects, so that an error can name the line on which its object starts and
-/// the limits hold before anything is parsed.
+/// Cuts the text into its top-level objects, so that an error can name the line on which its object starts
+/// and the limits hold before anything is parsed.
 class Splitter {
  public:
   Splitter(std::string_view text, std::string_view noun, std::size_t max_bytes)
@@ -35,7 +35,8 @@ class Splitter {
   /// The next object, with Python's bare `NaN` and `Infinity` put in quotes.
   std::string object() {
     if (!more() || text_[at_] != '{') {
-      throw InputError(fmt::format("expected a {}, which starts with '{{', not '{}'", noun_, first_line(text_.substr(at_, 30))));
+      throw InputError(fmt::format("expected a {}, which starts with '{{', not '{}'", noun_,
+                                   first_line(text_.substr(at_, 30))));
     }
     const std::size_t start = at_;
     std::size_t copied = at_;
@@ -50,10 +51,12 @@ class Splitter {
         copied = at_ += length;
       } else {
         depth += static_cast<int>(c == '{' || c == '[') - static_cast<int>(c == '}' || c == ']');
-        if (depth > kMaxNesting) throw InputError(fmt::format("the {} nests deeper than the limit of {}", noun_, kMaxNesting));
+        if (depth > kMaxNesting)
+          throw InputError(fmt::format("the {} nests deeper than the limit of {}", noun_, kMaxNesting));
         advance();
       }
-      if (at_ - start > max_bytes_) throw InputError(fmt::format("the {} is over the limit of {} MiB", noun_, max_bytes_ >> 20));
+      if (at_ - start > max_bytes_)
+        throw InputError(fmt::format("the {} is over the limit of {} MiB", noun_, max_bytes_ >> 20));
     } while (depth > 0 && at_ < text_.size());
     return json.append(text_.substr(copied, at_ - copied));
   }
@@ -94,7 +97,8 @@ Json parse_json(const std::string& text) {
     // The library's position is within this object, not within the file.
     const std::string_view what = error.what();
     const std::size_t dash = what.find(" - ");
-    throw InputError("invalid JSON: " + first_line(what.substr(dash == std::string_view::npos ? what.find(']') + 1 : dash + 2)));
+    throw InputError("invalid JSON: " +
+                     first_line(what.substr(dash == std::string_view::npos ? what.find(']') + 1 : dash + 2)));
   }
 }
 
@@ -112,7 +116,8 @@ void for_each_json_object(std::string_view text, const std::string& file, std::s
       visit(parse_json(splitter.object()), where);
       if (!array) continue;
       closed = splitter.take(']');
-      if (!closed && !splitter.take(',')) throw InputError(fmt::format("expected ',' or ']' after this {}", noun));
+      if (!closed && !splitter.take(','))
+        throw InputError(fmt::format("expected ',' or ']' after this {}", noun));
     }
     if (array && !closed) throw InputError(fmt::format("the list of {}s is never closed", noun));
     if (splitter.more()) {

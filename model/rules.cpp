@@ -21,7 +21,8 @@ std::string_view group_of(const RuleInfo& info) { return info.name.substr(0, inf
     known.emplace_back(group_of(info));
   }
   const std::string hint = did_you_mean(name, known);
-  throw InputError(fmt::format("unknown rule or group '{}'{}", name, hint.empty() ? "; `opvet explain` lists them" : hint));
+  throw InputError(fmt::format("unknown rule or group '{}'{}", name,
+                               hint.empty() ? "; `opvet explain` lists them" : hint));
 }
 
 }  // namespace

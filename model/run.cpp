@@ -20,13 +20,15 @@ std::string_view name_of(Status status) {
 
 Status OperatorResult::status() const {
   if (std::ranges::count(findings, Severity::Error, &Finding::severity) != 0) return Status::Fail;
-  const bool compared = std::ranges::any_of(checks, [](const auto& check) { return check.second.status >= Status::Pass; });
+  const bool compared =
+      std::ranges::any_of(checks, [](const auto& check) { return check.second.status >= Status::Pass; });
   return calls > 0 && compared ? Status::Pass : Status::Unchecked;
 }
 
 std::string OperatorResult::unchecked_reason() const {
   if (calls == 0) return reason.empty() ? "no call was accepted" : reason;
-  const auto nearest = std::ranges::max_element(checks, {}, [](const auto& check) { return check.second.status; });
+  const auto nearest =
+      std::ranges::max_element(checks, {}, [](const auto& check) { return check.second.status; });
   if (nearest == checks.end()) return "no check was selected";
   return fmt::format("nothing was compared ({}: {})", nearest->first, nearest->second.reason);
 }
@@ -40,9 +42,12 @@ void merge(Outcome& into, const Outcome& part) {
   // A call on which the check could not decide stays visible beside one on which it passed.
   const Outcome& lesser = part.status > into.status ? into : part;
   const Outcome& greater = part.status > into.status ? part : into;
-  const bool limits = lesser.status == greater.status || (lesser.status > Status::NotApplicable && greater.status >= Status::Pass);
+  const bool limits = lesser.status == greater.status ||
+                      (lesser.status > Status::NotApplicable && greater.status >= Status::Pass);
   if (greater.reason.empty() && limits && !lesser.reason.empty()) {
-    into.reason = (lesser.status >= Status::Pass || lesser.status == greater.status ? "" : "not on every call: ") + lesser.reason;
+    into.reason =
+        (lesser.status >= Status::Pass || lesser.status == greater.status ? "" : "not on every call: ") +
+        lesser.reason;
   } else {
     into.reason = std::string(greater.reason);
   }

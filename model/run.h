@@ -20,7 +20,9 @@ struct Outcome {
   std::int64_t runs = 0;  ///< Executions compared with a reference.
   std::string reason;     ///< Why nothing was compared, or what limits a pass.
 
-  static Outcome pass(std::int64_t runs, std::string reason = {}) { return {Status::Pass, runs, std::move(reason)}; }
+  static Outcome pass(std::int64_t runs, std::string reason = {}) {
+    return {Status::Pass, runs, std::move(reason)};
+  }
   static Outcome not_applicable(std::string reason) { return {Status::NotApplicable, 0, std::move(reason)}; }
   static Outcome unchecked(std::string reason) { return {Status::Unchecked, 0, std::move(reason)}; }
   static Outcome inconclusive(std::string reason) { return {Status::Inconclusive, 0, std::move(reason)}; }
@@ -44,17 +46,19 @@ struct FuzzStats {
   double seconds = 0;         ///< Spent on the cases, without shrinking.
 
   double cases_per_second() const { return seconds > 0 ? static_cast<double>(cases) / seconds : 0; }
-  double accepted_share() const { return cases > 0 ? static_cast<double>(accepted) / static_cast<double>(cases) : 0; }
+  double accepted_share() const {
+    return cases > 0 ? static_cast<double>(accepted) / static_cast<double>(cases) : 0;
+  }
   bool operator==(const FuzzStats&) const = default;
 };
 
 struct OperatorResult {
   std::string op;
   std::string schema;
-  std::string source;    ///< Of its calls: `given`, `spec`, `derived` or `guessed`.
-  FileLine defined_at;   ///< Its registration, if known.
-  FileLine described_at; ///< Its spec or first given call, if any.
-  std::int64_t calls = 0;     ///< Accepted.
+  std::string source;      ///< Of its calls: `given`, `spec`, `derived` or `guessed`.
+  FileLine defined_at;     ///< Its registration, if known.
+  FileLine described_at;   ///< Its spec or first given call, if any.
+  std::int64_t calls = 0;  ///< Accepted.
   std::int64_t rejected = 0;
   std::string reason;  ///< The last rejection, or why no call was tried.
   std::map<std::string, Outcome> checks;
@@ -86,7 +90,7 @@ struct Environment {
   std::uint64_t seed = 0;
   std::string device = "cpu";
   bool variants = true;
-  std::vector<std::string> rules;  ///< The selected ones.
+  std::vector<std::string> rules;                          ///< The selected ones.
   std::map<std::string, std::vector<std::string>> checks;  ///< Each check that ran, and its selected rules.
   std::vector<std::string> patterns;
   std::vector<std::string> libraries;

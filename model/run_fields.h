@@ -1,6 +1,6 @@
-// Each struct of a run lists its fields once, for the JSON report and the binary codec, writing and reading alike.
-// Readers of the report ignore keys that they don't know and default the absent ones, so a new field needs no new
-// format. An operator's name and findings are not listed: the report keeps them elsewhere.
+// Each struct of a run lists its fields once, for the JSON report and the binary codec, writing and reading
+// alike. Readers of the report ignore keys that they don't know and default the absent ones, so a new field
+// needs no new format. An operator's name and findings are not listed: the report keeps them elsewhere.
 #pragma once
 
 #include "model/maybe_const.h"

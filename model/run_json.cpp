@@ -24,7 +24,9 @@ struct Writer {
   Json json = Json::object();
 
   template <class T>
-  void always(const char* key, const T& value) { json[key] = write(value); }
+  void always(const char* key, const T& value) {
+    json[key] = write(value);
+  }
   template <class T>
   void if_set(const char* key, const T& value) {
     if (!(value == T{})) always(key, value);
@@ -55,7 +57,8 @@ struct Writer {
 };
 
 std::optional<Status> parse_status(std::string_view name) {
-  for (const Status status : {Status::NotApplicable, Status::Unchecked, Status::Inconclusive, Status::Pass, Status::Fail}) {
+  for (const Status status :
+       {Status::NotApplicable, Status::Unchecked, Status::Inconclusive, Status::Pass, Status::Fail}) {
     if (name_of(status) == name) return status;
   }
   return std::nullopt;
@@ -65,7 +68,9 @@ struct Reader {
   const Json& json;
 
   template <class T>
-  void always(const char* key, T& value) const { if_set(key, value); }
+  void always(const char* key, T& value) const {
+    if_set(key, value);
+  }
   template <class T>
   void if_set(const char* key, T& value) const {
     if (const Json* field = find_field(json, key)) read(*field, key, value);
@@ -83,8 +88,12 @@ struct Reader {
 
   static void read(const Json& field, const char* /*key*/, Call& call) { call = call_from_json(field); }
   static void read(const Json& field, const char* key, Rule& rule) { rule = named(parse_rule, field, key); }
-  static void read(const Json& field, const char* key, Status& status) { status = named(parse_status, field, key); }
-  static void read(const Json& field, const char* key, Severity& severity) { severity = named(parse_severity, field, key); }
+  static void read(const Json& field, const char* key, Status& status) {
+    status = named(parse_status, field, key);
+  }
+  static void read(const Json& field, const char* key, Severity& severity) {
+    severity = named(parse_severity, field, key);
+  }
   static void read(const Json& field, const char* key, std::string& text) { text = as_string(field, key); }
   static void read(const Json& field, const char* key, bool& flag) { flag = as_bool(field, key); }
   static void read(const Json& field, const char* key, Support& support) {
@@ -101,7 +110,8 @@ struct Reader {
     } else {
       if (!field.is_object()) refuse(field, key);
       if constexpr (Mapping<T>) {
-        for (auto item = field.begin(); item != field.end(); ++item) read(item.value(), key, value[item.key()]);
+        for (auto item = field.begin(); item != field.end(); ++item)
+          read(item.value(), key, value[item.key()]);
       } else {
         const Reader inner{field};
         fields(inner, value);
@@ -171,7 +181,8 @@ Run run_from_json(const Json& json) {
   if (!json.is_object()) throw InputError("a report must be an object");
   const std::int64_t format = as_integer(required_field(json, "format", "a report"), "format");
   if (format != kReportFormat) {
-    throw InputError(fmt::format("the report has format {}, and this opvet reads format {}", format, kReportFormat));
+    throw InputError(
+        fmt::format("the report has format {}, and this opvet reads format {}", format, kReportFormat));
   }
   Run run;
   Reader::read(json, "report", run);

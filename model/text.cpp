@@ -24,7 +24,8 @@ std::string from_utf16(std::string bytes, const std::string& path) {
   std::size_t in_left = bytes.size();
   std::size_t out_left = text.size();
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) throw InputError(path + ": cannot convert from UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    throw InputError(path + ": cannot convert from UTF-16");
   iconv(converter, &in, &in_left, &out, &out_left);
   iconv_close(converter);
   text.resize(text.size() - out_left);

@@ -50,7 +50,8 @@ Elements convert(const std::vector<From>& from, bool from_complex, Dtype dtype) 
   std::vector<double> to;
   for (std::size_t i = 0; i < from.size(); i += step) {
     to.push_back(static_cast<double>(from[i]));
-    if (kind_of(dtype) == DtypeKind::Complex) to.push_back(from_complex ? static_cast<double>(from[i + 1]) : 0);
+    if (kind_of(dtype) == DtypeKind::Complex)
+      to.push_back(from_complex ? static_cast<double>(from[i + 1]) : 0);
   }
   return to;
 }
@@ -110,7 +111,8 @@ std::int64_t storage_extent(const TensorValue& tensor) {
   const std::int64_t count = element_count(tensor.shape);
   if (count == 0 || !tensor.strides) return tensor.offset + count;
   std::int64_t extent = tensor.offset + 1;
-  for (std::size_t d = 0; d < tensor.shape.size(); ++d) extent += (tensor.shape[d] - 1) * (*tensor.strides)[d];
+  for (std::size_t d = 0; d < tensor.shape.size(); ++d)
+    extent += (tensor.shape[d] - 1) * (*tensor.strides)[d];
   return extent;
 }
 
@@ -132,7 +134,8 @@ TensorValue with_dtype(TensorValue tensor, Dtype dtype) {
   if (tensor.dtype == dtype) return tensor;
   if (tensor.data) {
     const bool from_complex = kind_of(tensor.dtype) == DtypeKind::Complex;
-    tensor.data = std::visit([&](const auto& from) { return convert(from, from_complex, dtype); }, *tensor.data);
+    tensor.data =
+        std::visit([&](const auto& from) { return convert(from, from_complex, dtype); }, *tensor.data);
   }
   tensor.dtype = dtype;
   tensor.requires_grad = tensor.requires_grad && is_inexact(dtype);

@@ -18,7 +18,16 @@ using Shape = std::vector<std::int64_t>;
 /// doubles, two an element (real, imaginary) if complex.
 using Elements = std::variant<std::vector<std::int64_t>, std::vector<double>>;
 
-enum class Layout : std::uint8_t { Strided, SparseCoo, SparseCsr, SparseCsc, SparseBsr, SparseBsc, Mkldnn, Jagged };
+enum class Layout : std::uint8_t {
+  Strided,
+  SparseCoo,
+  SparseCsr,
+  SparseCsc,
+  SparseBsr,
+  SparseBsc,
+  Mkldnn,
+  Jagged
+};
 enum class MemoryFormat : std::uint8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
 
 struct TensorValue {
@@ -30,7 +39,7 @@ struct TensorValue {
   bool requires_grad = false;
   bool conj = false;  ///< The bit is set, and `data` is still what the tensor reads as.
   bool neg = false;
-  std::string storage;  ///< Tensors of one call with the same non-empty name share memory.
+  std::string storage;              ///< Tensors of one call with the same non-empty name share memory.
   Layout layout = Layout::Strided;  ///< For other layouts `data` holds the dense values.
 
   bool operator==(const TensorValue&) const = default;
@@ -53,12 +62,20 @@ struct Value : std::variant<None, bool, std::int64_t, double, std::complex<doubl
   using variant::variant;
 
   template <class T>
-  bool is() const { return std::holds_alternative<T>(*this); }
+  bool is() const {
+    return std::holds_alternative<T>(*this);
+  }
   template <class T>
-  const T* get_if() const { return std::get_if<T>(this); }
+  const T* get_if() const {
+    return std::get_if<T>(this);
+  }
   template <class T>
-  T* get_if() { return std::get_if<T>(this); }
-  bool is_number() const { return is<bool>() || is<std::int64_t>() || is<double>() || is<std::complex<double>>(); }
+  T* get_if() {
+    return std::get_if<T>(this);
+  }
+  bool is_number() const {
+    return is<bool>() || is<std::int64_t>() || is<double>() || is<std::complex<double>>();
+  }
 };
 
 /// Calls `visit` on each tensor in `value` (a Value, const or not), list elements in order.

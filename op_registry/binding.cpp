@@ -46,7 +46,8 @@ std::optional<Value> fit_element(const Value& value, TypeKind kind) {
     case TypeKind::Float: return real(value);
     case TypeKind::Complex: {
       const auto part = real(value);
-      return part ? std::optional<Value>(std::complex<double>(std::get<double>(*part))) : only<std::complex<double>>(value);
+      return part ? std::optional<Value>(std::complex<double>(std::get<double>(*part)))
+                  : only<std::complex<double>>(value);
     }
     case TypeKind::Bool: {
       const auto whole = integer(value);
@@ -71,11 +72,13 @@ std::optional<Value> fit(const Value& value, const Type& type) {
   const auto* list = value.get_if<List>();
   if (list == nullptr) {
     const auto element = type.length > 0 ? fit_element(value, type.kind) : std::nullopt;
-    return element ? std::optional<Value>(List(static_cast<std::size_t>(type.length), *element)) : std::nullopt;
+    return element ? std::optional<Value>(List(static_cast<std::size_t>(type.length), *element))
+                   : std::nullopt;
   }
   List fitted;
   for (const Value& item : *list) {
-    auto element = item.is<None>() && type.optional_elements ? std::optional(item) : fit_element(item, type.kind);
+    auto element =
+        item.is<None>() && type.optional_elements ? std::optional(item) : fit_element(item, type.kind);
     if (!element) return std::nullopt;
     fitted.push_back(std::move(*element));
   }
@@ -89,8 +92,9 @@ std::size_t positional_count(const OperatorInfo& info) {
 /// What the call gives for each argument; null where it gives nothing.
 std::vector<const Value*> match_arguments(const OperatorInfo& info, const Call& call) {
   if (call.args.size() > positional_count(info)) {
-    throw InputError(fmt::format("{} takes at most {} positional arguments, but {} were given; its schema is {}", info.name,
-                                 positional_count(info), call.args.size(), info.schema));
+    throw InputError(
+        fmt::format("{} takes at most {} positional arguments, but {} were given; its schema is {}",
+                    info.name, positional_count(info), call.args.size(), info.schema));
   }
   std::vector<const Value*> given(info.arguments.size());
   std::ranges::transform(call.args, given.begin(), [](const Value& value) { return &value; });
@@ -101,7 +105,8 @@ std::vector<const Value*> match_arguments(const OperatorInfo& info, const Call& 
       for (const Parameter& argument : info.arguments) names.push_back(argument.name);
       throw InputError(fmt::format("{} has no argument '{}'{}", info.name, name, did_you_mean(name, names)));
     }
-    if (given[*index] != nullptr) throw InputError(fmt::format("argument '{}' of {} is given twice", name, info.name));
+    if (given[*index] != nullptr)
+      throw InputError(fmt::format("argument '{}' of {} is given twice", name, info.name));
     given[*index] = &value;
   }
   return given;
@@ -117,14 +122,15 @@ std::vector<Value> bind_call(const OperatorInfo& info, const Call& call) {
     const Parameter& argument = info.arguments[i];
     if (given[i] == nullptr) {
       if (!argument.default_value) {
-        throw InputError(fmt::format("{} needs the argument '{}'; its schema is {}", info.name, argument.name, info.schema));
+        throw InputError(fmt::format("{} needs the argument '{}'; its schema is {}", info.name, argument.name,
+                                     info.schema));
       }
       values.push_back(*argument.default_value);
     } else if (auto fitted = fit(*given[i], argument.type)) {
       values.push_back(std::move(*fitted));
     } else {
-      throw InputError(fmt::format("argument '{}' of {} has type {}, but {} was given", argument.name, info.name,
-                                   argument.type.text, first_line(describe(*given[i]))));
+      throw InputError(fmt::format("argument '{}' of {} has type {}, but {} was given", argument.name,
+                                   info.name, argument.type.text, first_line(describe(*given[i]))));
     }
   }
   return values;
@@ -153,11 +159,13 @@ std::string describe_call(const OperatorInfo& info, const Call& call) {
     for_each_tensor(value, [&](const TensorValue& /*tensor*/) { has_tensor = true; });
     parts.push_back(fmt::format("{}{}{}", name, has_tensor ? ": " : "=", first_line(describe(value))));
   };
-  for (std::size_t i = 0; i < std::min(call.args.size(), info.arguments.size()); ++i) add(info.arguments[i].name, call.args[i]);
+  for (std::size_t i = 0; i < std::min(call.args.size(), info.arguments.size()); ++i)
+    add(info.arguments[i].name, call.args[i]);
   for (const auto& [name, value] : call.kwargs) add(name, value);
   std::string text = fmt::format("{}({})", info.name, fmt::join(parts, ", "));
   if (call.context.autocast) text += fmt::format(" under {} autocast", name_of(*call.context.autocast));
-  if (call.context.default_dtype) text += fmt::format(" with {} as the default dtype", name_of(*call.context.default_dtype));
+  if (call.context.default_dtype)
+    text += fmt::format(" with {} as the default dtype", name_of(*call.context.default_dtype));
   return text;
 }
 

@@ -31,9 +31,9 @@ struct Probe {
 struct CheckRequest {
   /// How many of the operator's calls came before. Checks may derive fewer variants from later ones.
   std::int64_t position = 0;
-  std::string only_check;    ///< Empty: every selected check.
+  std::string only_check;  ///< Empty: every selected check.
   bool fresh_worker = false;
-  double timeout = 0;        ///< Seconds; 0 is the run's.
+  double timeout = 0;  ///< Seconds; 0 is the run's.
 };
 
 class Executor {

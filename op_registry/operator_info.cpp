@@ -5,25 +5,32 @@
 namespace opvet {
 
 bool OperatorInfo::has_tag(std::string_view tag) const { return std::ranges::find(tags, tag) != tags.end(); }
-bool OperatorInfo::has_kernel(std::string_view key) const { return std::ranges::find(kernels, key) != kernels.end(); }
+bool OperatorInfo::has_kernel(std::string_view key) const {
+  return std::ranges::find(kernels, key) != kernels.end();
+}
 
 bool OperatorInfo::is_composite() const {
-  return has_kernel("CompositeImplicitAutograd") && !has_kernel("CPU") && !has_kernel("CompositeExplicitAutograd") &&
-         !has_kernel("CompositeExplicitAutogradNonFunctional");
+  return has_kernel("CompositeImplicitAutograd") && !has_kernel("CPU") &&
+         !has_kernel("CompositeExplicitAutograd") && !has_kernel("CompositeExplicitAutogradNonFunctional");
 }
 
 bool OperatorInfo::runs_on_cpu() const {
-  return has_kernel("CPU") || has_kernel("CompositeImplicitAutograd") || has_kernel("CompositeExplicitAutograd") ||
-         has_kernel("CompositeExplicitAutogradNonFunctional");
+  return has_kernel("CPU") || has_kernel("CompositeImplicitAutograd") ||
+         has_kernel("CompositeExplicitAutograd") || has_kernel("CompositeExplicitAutogradNonFunctional");
 }
 
 bool OperatorInfo::takes_tensor() const {
-  return std::ranges::any_of(arguments, [](const Parameter& argument) { return argument.type.kind == TypeKind::Tensor; });
+  return std::ranges::any_of(
+      arguments, [](const Parameter& argument) { return argument.type.kind == TypeKind::Tensor; });
 }
 
-std::string_view OperatorInfo::name_space() const { return std::string_view(name).substr(0, name.find("::")); }
+std::string_view OperatorInfo::name_space() const {
+  return std::string_view(name).substr(0, name.find("::"));
+}
 std::string_view OperatorInfo::base_name() const { return std::string_view(name).substr(0, name.find('.')); }
-std::string_view OperatorInfo::overload() const { return std::string_view(name).substr(std::min(base_name().size() + 1, name.size())); }
+std::string_view OperatorInfo::overload() const {
+  return std::string_view(name).substr(std::min(base_name().size() + 1, name.size()));
+}
 
 std::optional<std::size_t> OperatorInfo::argument_index(std::string_view argument) const {
   const auto found = std::ranges::find(arguments, argument, &Parameter::name);

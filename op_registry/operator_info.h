@@ -11,7 +11,18 @@
 namespace opvet {
 
 enum class TypeKind : std::uint8_t {
-  Tensor, Int, Float, Complex, Bool, Scalar, String, Dtype, Device, Layout, MemoryFormat, Generator,
+  Tensor,
+  Int,
+  Float,
+  Complex,
+  Bool,
+  Scalar,
+  String,
+  Dtype,
+  Device,
+  Layout,
+  MemoryFormat,
+  Generator,
   Any,    ///< A callable's argument: it takes whatever the call holds.
   Other,  ///< Storages, streams, classes, dictionaries: a call can only leave it out or pass null.
 };
@@ -21,7 +32,7 @@ struct Type {
   bool optional = false;
   bool list = false;
   bool optional_elements = false;
-  int length = 0;  ///< The N of `int[N]`, or 0.
+  int length = 0;    ///< The N of `int[N]`, or 0.
   std::string text;  ///< As the schema spells it.
 };
 

@@ -10,7 +10,9 @@
 namespace opvet {
 
 bool matches(std::string_view pattern, std::string_view op) {
-  std::string glob = pattern.find("::") == std::string_view::npos && !pattern.starts_with("torch.ops.") ? std::string(trim(pattern)) : canonical_operator_name(pattern);
+  std::string glob = pattern.find("::") == std::string_view::npos && !pattern.starts_with("torch.ops.")
+                         ? std::string(trim(pattern))
+                         : canonical_operator_name(pattern);
   if (trim(pattern).ends_with(".default") && !glob.ends_with(".default")) glob += ".default";
   const std::size_t dot = op.find('.');
   const std::string base(op.substr(0, dot));

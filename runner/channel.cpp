@@ -48,7 +48,8 @@ std::optional<std::string> Channel::receive() {
 bool Channel::wait(Clock::duration patience) const {
   if (!buffer_.empty()) return true;
   pollfd watched{descriptor_, POLLIN, 0};
-  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(std::clamp<Clock::duration>(patience, {}, std::chrono::hours(1)));
+  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(
+      std::clamp<Clock::duration>(patience, {}, std::chrono::hours(1)));
   return poll(&watched, 1, static_cast<int>(milliseconds.count())) > 0;
 }
 

@@ -15,7 +15,8 @@ void check_each(const std::vector<Call>& calls, Executor& executor, JobResult& d
   int hangs = 0;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     if (hangs == kMostHangs) {
-      done.notes.push_back(fmt::format("{} hung on {} calls, so its last {} were not checked", calls[i].op, hangs, calls.size() - i));
+      done.notes.push_back(fmt::format("{} hung on {} calls, so its last {} were not checked", calls[i].op,
+                                       hangs, calls.size() - i));
       return;
     }
     OperatorResult part = executor.check(calls[i], {.position = done.result.calls});

@@ -25,17 +25,22 @@ const std::string* being_loaded = nullptr;
 class Handlers {
  public:
   explicit Handlers(const std::string& library)
-      : terminate_(std::set_terminate([] { give_up("it threw while it was loading" + describe_uncaught_exception()); })) {
+      : terminate_(std::set_terminate(
+            [] { give_up("it threw while it was loading" + describe_uncaught_exception()); })) {
     [[maybe_unused]] static const int registered = std::atexit([] {
       if (being_loaded != nullptr) give_up("it called exit() while it was loading");
     });
     being_loaded = &library;
-    for (std::size_t i = 0; i < kFatalSignals.size(); ++i) sigaction(kFatalSignals.at(i), nullptr, &actions_.at(i));
-    catch_fatal_signals([](int number) { give_up("it crashed with " + describe_wait_status(number) + " while it was loading"); });
+    for (std::size_t i = 0; i < kFatalSignals.size(); ++i)
+      sigaction(kFatalSignals.at(i), nullptr, &actions_.at(i));
+    catch_fatal_signals([](int number) {
+      give_up("it crashed with " + describe_wait_status(number) + " while it was loading");
+    });
   }
 
   ~Handlers() {
-    for (std::size_t i = 0; i < kFatalSignals.size(); ++i) sigaction(kFatalSignals.at(i), &actions_.at(i), nullptr);
+    for (std::size_t i = 0; i < kFatalSignals.size(); ++i)
+      sigaction(kFatalSignals.at(i), &actions_.at(i), nullptr);
     std::set_terminate(terminate_);
     being_loaded = nullptr;
   }

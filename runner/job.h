@@ -17,7 +17,7 @@ namespace opvet {
 /// One operator's share of a run.
 struct Job {
   const OperatorInfo* info = nullptr;
-  std::vector<Call> calls;   ///< Given ones. If there are none, they are generated.
+  std::vector<Call> calls;  ///< Given ones. If there are none, they are generated.
   FileLine first_call;
   std::vector<Call> replay;  ///< Checked as well: the calls of its baseline entries.
 };
@@ -28,7 +28,8 @@ struct JobResult {
   std::string text;                ///< Whatever else the task made.
 };
 
-/// What is done for each job. It runs in a supervisor process, so it must run operators through the executor only.
+/// What is done for each job. It runs in a supervisor process, so it must run operators through the executor
+/// only.
 using Task = std::function<JobResult(const Job& job, Executor& executor)>;
 
 /// What all the processes of a run share.
@@ -37,7 +38,7 @@ struct Plan {
   Settings settings;
   SpecSet specs;
   int processes = 1;
-  double timeout = 30;             ///< Seconds for one check of one call.
+  double timeout = 30;               ///< Seconds for one check of one call.
   std::int64_t memory_limit = 4096;  ///< MiB that a worker may allocate.
 };
 

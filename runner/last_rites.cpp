@@ -67,7 +67,8 @@ void limit_memory(std::int64_t mebibytes) {
   memory_at_start = memory_in_use();
   if (memory_at_start == 0) return;
   memory_allowed = mebibytes << 20;
-  out_of_memory_words = new std::string("it ran into a worker's memory limit of " + std::to_string(mebibytes) + " MiB");
+  out_of_memory_words =
+      new std::string("it ran into a worker's memory limit of " + std::to_string(mebibytes) + " MiB");
   rlimit limit{};
   getrlimit(RLIMIT_DATA, &limit);
   limit.rlim_cur = std::min(limit.rlim_cur, static_cast<rlim_t>(memory_at_start + memory_allowed));
@@ -78,7 +79,9 @@ void limit_memory(std::int64_t mebibytes) {
   });
 }
 
-bool memory_is_short() { return memory_allowed != 0 && memory_in_use() - memory_at_start > memory_allowed / 4; }
+bool memory_is_short() {
+  return memory_allowed != 0 && memory_in_use() - memory_at_start > memory_allowed / 4;
+}
 
 void die_if_out_of_memory() {
   if (memory_is_short()) die(*out_of_memory_words);

@@ -34,7 +34,9 @@ struct Logbook::Pages {
   Bounded<char, std::size_t{1} << 26> call;  ///< Only the pages that are touched take memory.
 };
 
-Logbook::Logbook() : pages_(static_cast<Pages*>(mmap(nullptr, sizeof(Pages), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
+Logbook::Logbook()
+    : pages_(static_cast<Pages*>(mmap(nullptr, sizeof(Pages), PROT_READ | PROT_WRITE,
+                                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
   if (pages_ == MAP_FAILED) throw InputError("cannot map the memory that workers share");
 }
 
@@ -66,7 +68,9 @@ void Logbook::note_last_words(std::string_view words) { pages_->last_words.assig
 Clock::time_point Logbook::started() const { return Clock::time_point(Clock::duration(pages_->started)); }
 std::string Logbook::check() const { return pages_->check.text(); }
 std::string Logbook::last_words() const { return pages_->last_words.text(); }
-Backtrace Logbook::backtrace() const { return {{pages_->frames.view().begin(), pages_->frames.view().end()}}; }
+Backtrace Logbook::backtrace() const {
+  return {{pages_->frames.view().begin(), pages_->frames.view().end()}};
+}
 
 std::optional<Call> Logbook::call() const {
   const std::string copy = pages_->call.text();

@@ -5,10 +5,15 @@
 namespace opvet {
 
 void fields(auto& io, MaybeConst<Request> auto& request) {
-  each(io, request.call, request.probe, request.position, request.only_check, request.finished, request.fatal);
+  each(io, request.call, request.probe, request.position, request.only_check, request.finished,
+       request.fatal);
 }
-void fields(auto& io, MaybeConst<Probe> auto& probe) { each(io, probe.answer, probe.error, probe.outputs, probe.finite, probe.differentiable); }
-void fields(auto& io, MaybeConst<JobResult> auto& result) { each(io, result.result.op, result.result, result.result.findings, result.notes, result.text); }
+void fields(auto& io, MaybeConst<Probe> auto& probe) {
+  each(io, probe.answer, probe.error, probe.outputs, probe.finite, probe.differentiable);
+}
+void fields(auto& io, MaybeConst<JobResult> auto& result) {
+  each(io, result.result.op, result.result, result.result.findings, result.notes, result.text);
+}
 
 std::string encode_request(const Request& request) { return to_bytes(request); }
 Request decode_request(std::string_view bytes) { return from_bytes<Request>(bytes); }

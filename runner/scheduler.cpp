@@ -24,7 +24,7 @@ class InterruptGuard {
  public:
   InterruptGuard() {
     interrupted = 0;
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int /*number*/) { interrupted = 1; };
     sigaction(SIGINT, &action, &on_interrupt_);
     sigaction(SIGTERM, &action, &on_terminate_);
@@ -39,8 +39,8 @@ class InterruptGuard {
   InterruptGuard& operator=(const InterruptGuard&) = delete;
 
  private:
-  struct sigaction on_interrupt_ {};
-  struct sigaction on_terminate_ {};
+  struct sigaction on_interrupt_{};
+  struct sigaction on_terminate_{};
 };
 
 class ScratchFolder {
@@ -49,7 +49,8 @@ class ScratchFolder {
     std::error_code error;
     const std::filesystem::path parent = std::filesystem::temp_directory_path(error);
     path_ = (error ? "/tmp" : parent) / "opvet-XXXXXX";
-    if (mkdtemp(path_.data()) == nullptr) throw InputError(fmt::format("cannot create the scratch folder {}: {}", path_, std::strerror(errno)));
+    if (mkdtemp(path_.data()) == nullptr)
+      throw InputError(fmt::format("cannot create the scratch folder {}: {}", path_, std::strerror(errno)));
   }
   ~ScratchFolder() {
     std::error_code ignored;
@@ -65,7 +66,10 @@ class ScratchFolder {
 };
 
 JobResult not_done(const Job& job, std::string reason) {
-  return {{.op = job.info->name, .schema = job.info->schema, .defined_at = job.info->defined_at, .reason = std::move(reason)}};
+  return {{.op = job.info->name,
+           .schema = job.info->schema,
+           .defined_at = job.info->defined_at,
+           .reason = std::move(reason)}};
 }
 
 struct Lane {
@@ -76,7 +80,12 @@ struct Lane {
 class Scheduler {
  public:
   Scheduler(const Plan& plan, const std::vector<Job>& jobs, const Task& task)
-      : plan_(plan), jobs_(jobs), task_(task), waiting_(jobs.size()), retried_(jobs.size()), results_(jobs.size()),
+      : plan_(plan),
+        jobs_(jobs),
+        task_(task),
+        waiting_(jobs.size()),
+        retried_(jobs.size()),
+        results_(jobs.size()),
         lanes_(std::min(jobs.size(), static_cast<std::size_t>(plan.processes))) {
     std::iota(waiting_.begin(), waiting_.end(), 0);
   }
@@ -97,7 +106,8 @@ class Scheduler {
     }
     Schedule schedule{{}, interrupted != 0};
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
-      schedule.results.push_back(std::move(results_[i]).value_or(not_done(jobs_[i], "the run was interrupted")));
+      schedule.results.push_back(
+          std::move(results_[i]).value_or(not_done(jobs_[i], "the run was interrupted")));
     }
     return schedule;
   }
@@ -110,13 +120,15 @@ class Scheduler {
       try {
         channel.send(encode_result(supervisor.run(job, task_)));
       } catch (const std::exception& error) {
-        channel.send(encode_result(not_done(job, fmt::format("opvet could not finish it: {}", error.what()))));
+        channel.send(
+            encode_result(not_done(job, fmt::format("opvet could not finish it: {}", error.what()))));
       }
     }
   }
 
   void assign(Lane& lane) {
-    if (!lane.supervisor) lane.supervisor = std::make_unique<Child>(plan_.host, [&](Channel& channel) { supervise(channel); });
+    if (!lane.supervisor)
+      lane.supervisor = std::make_unique<Child>(plan_.host, [&](Channel& channel) { supervise(channel); });
     lane.job = waiting_.front();
     lane.supervisor->channel().send(std::to_string(waiting_.front()));
     waiting_.pop_front();
@@ -131,7 +143,8 @@ class Scheduler {
     const int status = lane.supervisor->stop();
     lane.supervisor.reset();
     if (retried_[job]) {
-      on_done(results_[job].emplace(not_done(jobs_[job], "opvet's own process died with " + describe_wait_status(status))));
+      on_done(results_[job].emplace(
+          not_done(jobs_[job], "opvet's own process died with " + describe_wait_status(status))));
     } else {
       retried_[job] = true;
       waiting_.push_front(job);
@@ -151,7 +164,8 @@ class Scheduler {
 
 }  // namespace
 
-Schedule run_jobs(const Plan& plan, const std::vector<Job>& jobs, const Task& task, const std::function<void(const JobResult&)>& on_done) {
+Schedule run_jobs(const Plan& plan, const std::vector<Job>& jobs, const Task& task,
+                  const std::function<void(const JobResult&)>& on_done) {
   // Done once here, it is inherited by every worker.
   if (!(plan.settings.rules & RuleSet::parse({"composite"})).empty()) install_interceptor();
   return Scheduler(plan, jobs, task).run(on_done);

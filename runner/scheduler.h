@@ -14,6 +14,7 @@ struct Schedule {
 
 /// Does the task for each job in `plan.processes` supervisors. `on_done` hears of each result as it comes.
 /// SIGINT and SIGTERM stop the work, and what was done is returned.
-Schedule run_jobs(const Plan& plan, const std::vector<Job>& jobs, const Task& task, const std::function<void(const JobResult&)>& on_done);
+Schedule run_jobs(const Plan& plan, const std::vector<Job>& jobs, const Task& task,
+                  const std::function<void(const JobResult&)>& on_done);
 
 }  // namespace opvet

@@ -21,7 +21,9 @@ constexpr double kLongestProbe = 5;
 constexpr int kMostFatalVariants = 3;
 constexpr auto kLivenessInterval = std::chrono::milliseconds(500);
 
-bool killed_from_outside(int status) { return WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM); }
+bool killed_from_outside(int status) {
+  return WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
+}
 
 }  // namespace
 
@@ -46,7 +48,8 @@ bool Supervisor::wait_for_reply(double timeout) {
   }
 }
 
-std::optional<Supervisor::Death> Supervisor::attempt(const Request& request, double timeout, const Listener& listener) {
+std::optional<Supervisor::Death> Supervisor::attempt(const Request& request, double timeout,
+                                                     const Listener& listener) {
   if (!worker_) {
     current_operator_.clear();
     worker_ = std::make_unique<Child>(plan_.host, [&](Channel& channel) {
@@ -54,7 +57,8 @@ std::optional<Supervisor::Death> Supervisor::attempt(const Request& request, dou
       serve(plan_, scratch_, logbook_, channel);
     });
   }
-  if (current_operator_ != request.call.op) previous_operator_ = std::exchange(current_operator_, request.call.op);
+  if (current_operator_ != request.call.op)
+    previous_operator_ = std::exchange(current_operator_, request.call.op);
   logbook_.clear();
   worker_->channel().send(encode_request(request));
   Death death;
@@ -80,32 +84,41 @@ std::optional<Supervisor::Death> Supervisor::attempt(const Request& request, dou
   return death;
 }
 
-/// A crash counts only if it happens in a fresh worker: an earlier call may have damaged the old one, or somebody may
-/// have killed it.
-std::optional<Supervisor::Death> Supervisor::execute(const Request& request, double timeout, const Listener& listener) {
+/// A crash counts only if it happens in a fresh worker: an earlier call may have damaged the old one, or
+/// somebody may have killed it.
+std::optional<Supervisor::Death> Supervisor::execute(const Request& request, double timeout,
+                                                     const Listener& listener) {
   const bool fresh = !worker_;
   std::optional<Death> first = attempt(request, timeout, listener);
   if (!first || first->timeout || (fresh && !killed_from_outside(first->status))) return first;
-  const std::string suspects = previous_operator_.empty() ? current_operator_ : fmt::format("{} or {}", previous_operator_, current_operator_);
+  const std::string suspects = previous_operator_.empty()
+                                   ? current_operator_
+                                   : fmt::format("{} or {}", previous_operator_, current_operator_);
   std::optional<Death> second = attempt(request, timeout, listener);
   if (!second && !killed_from_outside(first->status)) {
-    aside_.notes.push_back(fmt::format("a worker died with {} on a call that a fresh one survives; an earlier call, perhaps of {}, may have damaged memory",
-                                       describe_wait_status(first->status), suspects));
+    aside_.notes.push_back(
+        fmt::format("a worker died with {} on a call that a fresh one survives; an earlier call, perhaps of "
+                    "{}, may have damaged memory",
+                    describe_wait_status(first->status), suspects));
   }
   return second;
 }
 
 Finding Supervisor::finding_for(const Death& death) const {
   const std::string words = logbook_.last_words();
-  const std::string text = death.timeout ? fmt::format("does not return within {:g} s", *death.timeout)
-                                         : fmt::format("kills its process with {}{}{}", describe_wait_status(death.status), words.empty() ? "" : ": ", words);
+  const std::string text =
+      death.timeout ? fmt::format("does not return within {:g} s", *death.timeout)
+                    : fmt::format("kills its process with {}{}{}", describe_wait_status(death.status),
+                                  words.empty() ? "" : ": ", words);
   Finding finding = make_finding(get_operator(death.call.op), death.call, plan_.settings.seed,
                                  death.timeout ? Rule::RuntimeTimeout : Rule::RuntimeCrash, {}, text);
   finding.check = death.check;
   finding.location = blame(logbook_.backtrace());
   if (death.call.origin == Origin::Guessed) {
     finding.severity = Severity::Warning;
-    finding.help = fmt::format("{}; the call was guessed, so it may break a precondition that a spec could state", info_of(finding.rule).remedy);
+    finding.help =
+        fmt::format("{}; the call was guessed, so it may break a precondition that a spec could state",
+                    info_of(finding.rule).remedy);
   }
   return finding;
 }
@@ -133,7 +146,8 @@ OperatorResult Supervisor::check(const Call& call, const CheckRequest& options) 
     merge(result, std::move(part));
   };
   std::map<std::string, int> deaths;
-  while (const auto death = execute(request, options.timeout > 0 ? options.timeout : plan_.timeout, collect)) {
+  while (const auto death =
+             execute(request, options.timeout > 0 ? options.timeout : plan_.timeout, collect)) {
     OperatorResult part{call.op};
     part.findings.push_back(finding_for(*death));
     const std::string message = part.findings.front().message;
@@ -145,7 +159,8 @@ OperatorResult Supervisor::check(const Call& call, const CheckRequest& options) 
     if (in_plain_run) {
       part.reason = message;
     } else if (part.status() == Status::Fail || gives_up) {
-      part.checks[death->check] = {part.status() == Status::Fail ? Status::Fail : Status::Inconclusive, 0, message};
+      part.checks[death->check] = {part.status() == Status::Fail ? Status::Fail : Status::Inconclusive, 0,
+                                   message};
     }
     merge(result, std::move(part));
     // A fence is checked when its tensor is freed, which may be after the last check has reported.

@@ -21,15 +21,18 @@ class LogbookMonitor final : public Monitor {
   LogbookMonitor(const Request& request, Logbook& logbook) : request_(request), logbook_(logbook) {}
 
   bool start_check(std::string_view check) override {
-    const bool wanted = check == kPlainRun || ((request_.only_check.empty() || request_.only_check == check) &&
-                                               std::ranges::find(request_.finished, check) == request_.finished.end());
+    const bool wanted =
+        check == kPlainRun || ((request_.only_check.empty() || request_.only_check == check) &&
+                               std::ranges::find(request_.finished, check) == request_.finished.end());
     if (wanted) logbook_.start_check(check);
     return wanted;
   }
 
   void executing(const Call& call) override { logbook_.set_call(call); }
 
-  bool is_fatal(const Call& call) override { return !request_.fatal.empty() && std::ranges::count(request_.fatal, hash_of(call)) != 0; }
+  bool is_fatal(const Call& call) override {
+    return !request_.fatal.empty() && std::ranges::count(request_.fatal, hash_of(call)) != 0;
+  }
 
  private:
   const Request& request_;
@@ -46,17 +49,25 @@ void silence_standard_streams() {
 class Worker {
  public:
   Worker(const Plan& plan, const std::string& scratch, Logbook& logbook, const Channel& channel)
-      : plan_(plan), logbook_(logbook), channel_(channel), home_(open(".", O_PATH | O_CLOEXEC)), scratch_(open(scratch.c_str(), O_PATH | O_CLOEXEC)) {}
+      : plan_(plan),
+        logbook_(logbook),
+        channel_(channel),
+        home_(open(".", O_PATH | O_CLOEXEC)),
+        scratch_(open(scratch.c_str(), O_PATH | O_CLOEXEC)) {}
 
-  void reply(Reply kind, const std::string& body = {}) const { channel_.send(static_cast<char>(kind) + body); }
+  void reply(Reply kind, const std::string& body = {}) const {
+    channel_.send(static_cast<char>(kind) + body);
+  }
 
   void execute(const Request& request) {
     LogbookMonitor monitor(request, logbook_);
     try {
-      if (fchdir(request.call.origin == Origin::Given ? home_ : scratch_) != 0) throw InputError("cannot enter the scratch folder");
+      if (fchdir(request.call.origin == Origin::Given ? home_ : scratch_) != 0)
+        throw InputError("cannot enter the scratch folder");
       const Subject& subject = subject_for(request.call.op);
       if (request.probe) {
-        reply(Reply::Probed, encode_probe(probe_call(subject, request.call, plan_.settings, *request.probe, monitor)));
+        reply(Reply::Probed,
+              encode_probe(probe_call(subject, request.call, plan_.settings, *request.probe, monitor)));
       } else {
         check_call(subject, request.call, plan_.settings, request.position, monitor,
                    [&](OperatorResult part) { reply(Reply::Part, encode_result({std::move(part)})); });
@@ -101,7 +112,8 @@ void serve(const Plan& plan, const std::string& scratch, Logbook& logbook, Chann
   Worker worker(plan, scratch, logbook, channel);
   while (const auto message = channel.receive()) {
     worker.execute(decode_request(*message));
-    worker.reply(global_state_fingerprint() == pristine && !memory_is_short() ? Reply::Done : Reply::Retiring);
+    worker.reply(global_state_fingerprint() == pristine && !memory_is_short() ? Reply::Done
+                                                                              : Reply::Retiring);
   }
 }
 

@@ -8,7 +8,8 @@
 
 namespace opvet {
 
-/// The life of a worker process: it executes requests until the channel closes. Calls that nobody gave run in `scratch`.
+/// The life of a worker process: it executes requests until the channel closes. Calls that nobody gave run in
+/// `scratch`.
 void serve(const Plan& plan, const std::string& scratch, Logbook& logbook, Channel& channel);
 
 }  // namespace opvet

@@ -31,11 +31,14 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 
 Owner owner_of(const std::string& module) {
   const std::string name = std::filesystem::path(module).filename();
-  if (starts_with_any(name, {"libtorch.", "libtorch_cpu.", "libtorch_cuda", "libc10.", "libc10_"})) return Owner::Torch;
+  if (starts_with_any(name, {"libtorch.", "libtorch_cpu.", "libtorch_cuda", "libc10.", "libc10_"}))
+    return Owner::Torch;
   if (starts_with_any(name, {"python", "libpython"})) return Owner::Interpreter;
   const bool other = starts_with_any(
-      name, {"libopvet.", "_opvet.", "libtorch_python.", "libc.", "libc-", "libm.", "libm-", "libpthread", "libstdc++.", "libgcc_s", "ld-linux",
-             "linux-vdso", "libasan.", "libubsan.", "libmkl_", "libsleef.", "libdnnl.", "libopenblas", "libomp.", "libgomp", "libiomp"});
+      name,
+      {"libopvet.",  "_opvet.",    "libtorch_python.", "libc.",       "libc-",      "libm.",    "libm-",
+       "libpthread", "libstdc++.", "libgcc_s",         "ld-linux",    "linux-vdso", "libasan.", "libubsan.",
+       "libmkl_",    "libsleef.",  "libdnnl.",         "libopenblas", "libomp.",    "libgomp",  "libiomp"});
   return other ? Owner::Other : Owner::Author;
 }
 
@@ -46,12 +49,15 @@ Frame locate(std::uintptr_t address) {
       [](dl_phdr_info* module, std::size_t /*size*/, void* state) {
         auto& found = *static_cast<Frame*>(state);
         const std::uintptr_t offset = found.offset - module->dlpi_addr;
-        const bool inside = std::ranges::any_of(std::span(module->dlpi_phdr, module->dlpi_phnum), [&](const auto& segment) {
-          return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
-        });
+        const bool inside =
+            std::ranges::any_of(std::span(module->dlpi_phdr, module->dlpi_phnum), [&](const auto& segment) {
+              return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+            });
         if (!inside) return 0;
         std::error_code ignored;
-        found.module = *module->dlpi_name != '\0' ? module->dlpi_name : std::filesystem::read_symlink("/proc/self/exe", ignored).string();
+        found.module = *module->dlpi_name != '\0'
+                           ? module->dlpi_name
+                           : std::filesystem::read_symlink("/proc/self/exe", ignored).string();
         found.offset = offset;
         found.owner = owner_of(found.module);
         return 1;
@@ -60,7 +66,8 @@ Frame locate(std::uintptr_t address) {
   return frame;
 }
 
-/// `ns::f` from a signature. A kernel that was inlined into the dispatcher's wrapper survives as its template argument.
+/// `ns::f` from a signature. A kernel that was inlined into the dispatcher's wrapper survives as its template
+/// argument.
 std::string function_name(std::string symbol) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   for (std::size_t at = symbol.find(kAnonymous); at != std::string::npos; at = symbol.find(kAnonymous, at)) {
@@ -76,11 +83,14 @@ std::string function_name(std::string symbol) {
 
 bool is_library_code(const Location& location) {
   if (location.file.empty()) {
-    return starts_with_any(location.function, {"at::", "c10::", "caffe2::", "torch::", "std::", "__gnu_cxx::", "pybind11::", "opvet::"});
+    return starts_with_any(
+        location.function,
+        {"at::", "c10::", "caffe2::", "torch::", "std::", "__gnu_cxx::", "pybind11::", "opvet::"});
   }
   return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"/include/ATen/", "/include/c10/", "/include/torch/", "/include/c++/", "/usr/include/",
-                                              "/include/pybind11/", "/include/opvet/", "/lib/gcc/"},
+      std::initializer_list<std::string_view>{"/include/ATen/", "/include/c10/", "/include/torch/",
+                                              "/include/c++/", "/usr/include/", "/include/pybind11/",
+                                              "/include/opvet/", "/lib/gcc/"},
       [&](std::string_view part) { return location.file.find(part) != std::string::npos; });
 }
 
@@ -89,7 +99,8 @@ std::vector<Location> resolve(std::uintptr_t address, const Frame& frame) {
   std::vector<Location> locations;
   for (const auto& resolved : cpptrace::raw_trace{{address}}.resolve()) {
     if (resolved.line.value_or(0) == 0) continue;
-    locations.push_back({function_name(resolved.symbol), std::filesystem::path(resolved.filename).lexically_normal(),
+    locations.push_back({function_name(resolved.symbol),
+                         std::filesystem::path(resolved.filename).lexically_normal(),
                          static_cast<int>(resolved.line.value())});
   }
   if (!locations.empty()) return locations;
@@ -105,9 +116,11 @@ std::vector<Location> resolve(std::uintptr_t address, const Frame& frame) {
 bool is_plumbing(std::string_view function, bool left_offender) {
   if (function.starts_with("torch::autograd::VariableType::")) return !left_offender;
   return function.empty() ||
-         starts_with_any(function, {"c10::", "std::", "at::_ops::", "at::Tensor::", "at::TensorBase::", "at::wrapper_", "at::native::item",
-                                    "at::native::is_nonzero", "at::native::resize_output", "torch::ADInplaceOrView::", "torch::autograd::basicAutograd",
-                                    "torch::autograd::autogradNotImplemented", "at::native::MathOpFallback"});
+         starts_with_any(function,
+                         {"c10::", "std::", "at::_ops::", "at::Tensor::", "at::TensorBase::", "at::wrapper_",
+                          "at::native::item", "at::native::is_nonzero", "at::native::resize_output",
+                          "torch::ADInplaceOrView::", "torch::autograd::basicAutograd",
+                          "torch::autograd::autogradNotImplemented", "at::native::MathOpFallback"});
 }
 
 Location blame_torch(const std::vector<Frame>& frames) {

@@ -7,8 +7,8 @@
 
 namespace opvet {
 
-/// The innermost frame of the operator's author: by module, so that stripped libraries work, and skipping what
-/// libtorch's and the standard library's headers left in it. Failing that, the function in libtorch.
+/// The innermost frame of the operator's author: by module, so that stripped libraries work, and skipping
+/// what libtorch's and the standard library's headers left in it. Failing that, the function in libtorch.
 Location blame(const Backtrace& backtrace);
 
 }  // namespace opvet

@@ -15,7 +15,8 @@ bool only_obeys(std::string_view name, Rule rule) {
   const std::string_view base = name.substr(0, name.find('.'));
   if (rule == Rule::CompositeItem) return base == "aten::item" || base == "aten::is_nonzero";
   const bool writes = (base.ends_with('_') && !base.ends_with("__")) || name.ends_with("out");
-  return writes && base.starts_with("aten::") && (rule == Rule::CompositeWrite || rule == Rule::CompositeResize);
+  return writes && base.starts_with("aten::") &&
+         (rule == Rule::CompositeWrite || rule == Rule::CompositeResize);
 }
 
 }  // namespace
@@ -26,7 +27,8 @@ CallTrace::CallTrace()
           at::RecordFunctionCallback(
               [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
                 const auto name = call.operator_name();
-                if (current_trace != nullptr) current_trace->enter(name ? c10::toString(*name) : call.name(), name.has_value());
+                if (current_trace != nullptr)
+                  current_trace->enter(name ? c10::toString(*name) : call.name(), name.has_value());
                 return nullptr;
               },
               [](const at::RecordFunction& /*call*/, at::ObserverContext* /*context*/) {

@@ -19,8 +19,8 @@ class CallTrace {
   /// The calls now under way, each after the finished calls of its caller.
   const std::vector<std::string>& calls() const { return calls_; }
 
-  /// The innermost operator under way that chose to make the offending call; empty if a derivative formula or a
-  /// callable did.
+  /// The innermost operator under way that chose to make the offending call; empty if a derivative formula or
+  /// a callable did.
   std::string cause(Rule rule, const std::string& offender) const;
 
  private:

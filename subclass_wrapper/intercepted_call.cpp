@@ -14,7 +14,8 @@ constexpr c10::DispatchKeySet kBelowPython(c10::DispatchKeySet::FULL_AFTER, c10:
 std::optional<Rule> rule_broken_by(const c10::OperatorHandle& op) {
   const std::string& name = op.operator_name().name;
   if (name == "aten::_local_scalar_dense") return Rule::CompositeItem;
-  if (name == "aten::resize_" || name == "aten::resize_as_" || name == "aten::_resize_output_") return Rule::CompositeResize;
+  if (name == "aten::resize_" || name == "aten::resize_as_" || name == "aten::_resize_output_")
+    return Rule::CompositeResize;
   if (name == "aten::set_") return Rule::CompositeSet;
   if (op.hasTag(at::Tag::data_dependent_output)) return Rule::CompositeBranch;
   return std::nullopt;
@@ -35,22 +36,26 @@ OperatorTraits read_traits(const c10::OperatorHandle& op) {
   return traits;
 }
 
-InterceptedCall::InterceptedCall(const c10::OperatorHandle& op, const OperatorTraits& traits, torch::jit::Stack& stack)
+InterceptedCall::InterceptedCall(const c10::OperatorHandle& op, const OperatorTraits& traits,
+                                 torch::jit::Stack& stack)
     : op_(op), traits_(traits), stack_(stack), guards_results_(traits.is_random) {
   const auto arguments = torch::jit::last(stack_, traits_.access.size());
   for (std::size_t argument = 0; argument < arguments.size(); ++argument) {
     for_each_tensor_in(arguments[argument], [&](const at::Tensor& tensor, int element) {
       if (!tensor.defined()) return;
-      const Operand& operand = operands_.emplace_back(Operand{tensor, WrapperImpl::cast(tensor), argument, element});
+      const Operand& operand =
+          operands_.emplace_back(Operand{tensor, WrapperImpl::cast(tensor), argument, element});
       any_wrapped_ = any_wrapped_ || operand.wrapper != nullptr;
-      any_foreign_ = any_foreign_ || (operand.wrapper == nullptr && tensor.key_set().has(c10::DispatchKey::Python));
+      any_foreign_ =
+          any_foreign_ || (operand.wrapper == nullptr && tensor.key_set().has(c10::DispatchKey::Python));
       guards_results_ = guards_results_ || operand.is_guarded();
     });
   }
 }
 
 bool InterceptedCall::is_ours() const {
-  return any_wrapped_ || (!any_foreign_ && watch_ != nullptr && c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Python));
+  return any_wrapped_ || (!any_foreign_ && watch_ != nullptr &&
+                          c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Python));
 }
 
 void InterceptedCall::run(c10::DispatchKeySet keys) {
@@ -87,11 +92,14 @@ void InterceptedCall::judge() const {
   }
   // After a result escaped unwrapped, a plain tensor may be one that a real subclass would have wrapped.
   if (!watch_->escaped().empty() || traits_.changes_view) return;
-  if (std::ranges::any_of(operands_, [&](const Operand& target) { return writes_wrapped_into(target); })) report(Rule::CompositeWrite);
+  if (std::ranges::any_of(operands_, [&](const Operand& target) { return writes_wrapped_into(target); }))
+    report(Rule::CompositeWrite);
 }
 
 bool InterceptedCall::writes_wrapped_into(const Operand& target) const {
-  if (target.wrapper != nullptr || traits_.access[target.argument] == Access::Read || !why_unwrappable(target.tensor).empty()) return false;
+  if (target.wrapper != nullptr || traits_.access[target.argument] == Access::Read ||
+      !why_unwrappable(target.tensor).empty())
+    return false;
   return std::ranges::any_of(operands_, [&](const Operand& source) {
     const bool unrelated = traits_.pairs_elements && source.element >= 0 && source.element != target.element;
     return source.is_guarded() && traits_.access[source.argument] != Access::Out && !unrelated;
@@ -133,7 +141,8 @@ void InterceptedCall::follow_changes() const {
       report(Rule::CompositeMetadata, changed);
     } else {
       const bool resized_out = changed == "size" && !traits_.changes_view && watch_ != nullptr;
-      if (resized_out && watch_->options().subject != op_ && !watch_->may_resize(wrapper)) report(Rule::CompositeResize);
+      if (resized_out && watch_->options().subject != op_ && !watch_->may_resize(wrapper))
+        report(Rule::CompositeResize);
       if (guards_results_) wrapper->shadow().guard();
     }
     wrapper->mirror();
@@ -142,7 +151,8 @@ void InterceptedCall::follow_changes() const {
 
 at::Tensor InterceptedCall::wrap_result(const at::Tensor& result) const {
   for (const Operand& operand : operands_) {
-    if (result.is_same(operand.wrapper != nullptr ? operand.wrapper->inner() : operand.tensor)) return operand.tensor;
+    if (result.is_same(operand.wrapper != nullptr ? operand.wrapper->inner() : operand.tensor))
+      return operand.tensor;
   }
   if (watch_ == nullptr || is_wrapped(result)) return result;
   if (const std::string_view kind = why_unwrappable(result); !kind.empty()) {

@@ -1,5 +1,5 @@
-// One dispatched call that has reached the interceptor. What it writes and aliases comes from its schema and from
-// storage identity, not from lists of names.
+// One dispatched call that has reached the interceptor. What it writes and aliases comes from its schema and
+// from storage identity, not from lists of names.
 #pragma once
 
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -17,11 +17,12 @@ namespace opvet {
 enum class Access : std::uint8_t { Read, Update, Out };
 
 struct OperatorTraits {
-  std::vector<Access> access;    ///< For each argument.
-  std::optional<Rule> breaks;    ///< The rule that calling it on a wrapped tensor breaks.
-  bool changes_view = false;     ///< It changes its argument's metadata, not its values.
+  std::vector<Access> access;  ///< For each argument.
+  std::optional<Rule> breaks;  ///< The rule that calling it on a wrapped tensor breaks.
+  bool changes_view = false;   ///< It changes its argument's metadata, not its values.
   bool is_random = false;
-  bool pairs_elements = false;   ///< Element i of a written list depends on element i of the other lists alone.
+  bool pairs_elements =
+      false;  ///< Element i of a written list depends on element i of the other lists alone.
 };
 
 OperatorTraits read_traits(const c10::OperatorHandle& op);

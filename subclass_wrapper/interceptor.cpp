@@ -14,20 +14,25 @@ namespace {
 
 using BoxedCall = std::function<void(const c10::OperatorHandle&, c10::DispatchKeySet, torch::jit::Stack*)>;
 
-/// Through a template, because libtorch 2.8 cannot hand out a kernel. Without Python nobody else uses the key.
+/// Through a template, because libtorch 2.8 cannot hand out a kernel. Without Python nobody else uses the
+/// key.
 template <class Handle>
 BoxedCall kernel_in_place(const Handle& op) {
   if constexpr (requires { op.getComputedKernelForDispatchKey(c10::DispatchKey::Python); }) {
-    return [kernel = op.getComputedKernelForDispatchKey(c10::DispatchKey::Python)](auto&&... arguments) { kernel.callBoxed(arguments...); };
+    return [kernel = op.getComputedKernelForDispatchKey(c10::DispatchKey::Python)](auto&&... arguments) {
+      kernel.callBoxed(arguments...);
+    };
   } else {
     return {};
   }
 }
 
-/// In inference mode and below autograd, a composite arrives whole. Running it on the inner tensors would hide its faults.
+/// In inference mode and below autograd, a composite arrives whole. Running it on the inner tensors would
+/// hide its faults.
 bool is_undecomposed(const c10::OperatorHandle& op) {
   using c10::DispatchKey;
-  return op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) && !op.hasKernelForDispatchKey(DispatchKey::CPU) &&
+  return op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) &&
+         !op.hasKernelForDispatchKey(DispatchKey::CPU) &&
          !op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd) &&
          !op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutogradNonFunctional);
 }
@@ -70,7 +75,8 @@ class Registrations final : public c10::OpRegistrationListener {
       const auto op = dispatcher.findSchema(name);
       if (!op) continue;
       auto kernel = c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(*op));
-      handles_.emplace(name, dispatcher.registerImpl(name, c10::DispatchKey::Python, std::move(kernel), std::nullopt, nullptr, "opvet"));
+      handles_.emplace(name, dispatcher.registerImpl(name, c10::DispatchKey::Python, std::move(kernel),
+                                                     std::nullopt, nullptr, "opvet"));
     }
   }
 
@@ -98,8 +104,8 @@ Registrations* start_listening() {
   auto listener = std::make_unique<Registrations>();
   Registrations* registrations = listener.get();
   // Kept for the life of the process: a wrapper may outlive any check.
-  [[maybe_unused]] static const auto* const handle =
-      new c10::RegistrationHandleRAII(c10::Dispatcher::singleton().addRegistrationListener(std::move(listener)));
+  [[maybe_unused]] static const auto* const handle = new c10::RegistrationHandleRAII(
+      c10::Dispatcher::singleton().addRegistrationListener(std::move(listener)));
   return registrations;
 }
 

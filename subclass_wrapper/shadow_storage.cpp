@@ -15,7 +15,8 @@
 namespace opvet {
 namespace {
 
-/// Address space that is handed out in turn and never mapped unless it is touched, so a shadow costs no system call.
+/// Address space that is handed out in turn and never mapped unless it is touched, so a shadow costs no
+/// system call.
 class Arena {
  public:
   Arena() {
@@ -66,7 +67,9 @@ void watch_mutable_pointer(Storage& storage, void (*hook)(c10::StorageImpl*)) {
   }
 }
 
-c10::Storage share(c10::StorageImpl* storage) { return {c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(storage)}; }
+c10::Storage share(c10::StorageImpl* storage) {
+  return {c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(storage)};
+}
 
 int trap_depth = 0;
 struct sigaction previous_action;
@@ -84,7 +87,8 @@ void on_fault(int signal, siginfo_t* info, void* context) {
 }  // namespace
 
 ShadowStorage::ShadowStorage(c10::Storage real)
-    : c10::StorageImpl(use_byte_size_t{}, 0, c10::DataPtr(nullptr, real.device()), c10::GetCPUAllocator(), /*resizable=*/true),
+    : c10::StorageImpl(use_byte_size_t{}, 0, c10::DataPtr(nullptr, real.device()), c10::GetCPUAllocator(),
+                       /*resizable=*/true),
       real_(std::move(real)) {
   point();
 }
@@ -104,7 +108,8 @@ c10::Storage ShadowStorage::of(const c10::Storage& real) {
 
 ShadowStorage* ShadowStorage::cast(const c10::Storage& storage) {
   c10::StorageImpl* impl = storage.unsafeGetStorageImpl();
-  return impl != nullptr && typeid(*impl) == typeid(ShadowStorage) ? static_cast<ShadowStorage*>(impl) : nullptr;
+  return impl != nullptr && typeid(*impl) == typeid(ShadowStorage) ? static_cast<ShadowStorage*>(impl)
+                                                                   : nullptr;
 }
 
 void ShadowStorage::release_resources() {
@@ -153,7 +158,8 @@ void ShadowStorage::adopt_replaced_data() {
 }
 
 void ShadowStorage::arm() {
-  watch_mutable_pointer(*this, [](c10::StorageImpl* storage) { static_cast<ShadowStorage*>(storage)->note_access(); });
+  watch_mutable_pointer(
+      *this, [](c10::StorageImpl* storage) { static_cast<ShadowStorage*>(storage)->note_access(); });
 }
 
 void ShadowStorage::note_access() {
@@ -182,7 +188,8 @@ bool ShadowStorage::handle_fault(const void* address) {
     if (!std::exchange(shadow->open_, true)) {
       if (mprotect(shadow->pages_, shadow->reserved_, PROT_READ | PROT_WRITE) != 0) return false;
       const void* bytes = shadow->real_.data();
-      if (bytes != nullptr) std::memcpy(shadow->pages_, bytes, std::min(shadow->real_.nbytes(), shadow->reserved_));
+      if (bytes != nullptr)
+        std::memcpy(shadow->pages_, bytes, std::min(shadow->real_.nbytes(), shadow->reserved_));
     }
   }
   cast(touched)->note_access();
@@ -192,7 +199,8 @@ bool ShadowStorage::handle_fault(const void* address) {
 void ShadowStorage::close() {
   if (!std::exchange(open_, false)) return;
   const std::size_t bytes = std::min(real_.nbytes(), reserved_);
-  if (real_.data() != nullptr && std::memcmp(real_.data(), pages_, bytes) != 0) std::memcpy(real_.mutable_data(), pages_, bytes);
+  if (real_.data() != nullptr && std::memcmp(real_.data(), pages_, bytes) != 0)
+    std::memcpy(real_.mutable_data(), pages_, bytes);
   madvise(pages_, reserved_, MADV_DONTNEED);
   mprotect(pages_, reserved_, PROT_NONE);
 }
@@ -215,7 +223,7 @@ void ShadowStorage::settle() {
 FaultTrap::FaultTrap() {
   const std::scoped_lock lock(shadows().mutex);
   if (trap_depth++ > 0) return;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   sigaction(SIGSEGV, &action, &previous_action);

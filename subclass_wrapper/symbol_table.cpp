@@ -27,12 +27,15 @@ void search(std::span<const char> file, std::map<std::uintptr_t, std::string>& n
   if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return;
   const auto sections = table_at<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum * sizeof(Elf64_Shdr));
   auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
-  if (table == sections.end()) table = std::ranges::find(sections, Elf64_Word{SHT_DYNSYM}, &Elf64_Shdr::sh_type);
+  if (table == sections.end())
+    table = std::ranges::find(sections, Elf64_Word{SHT_DYNSYM}, &Elf64_Shdr::sh_type);
   if (table == sections.end() || table->sh_link >= sections.size()) return;
-  const auto text = table_at<char>(file, sections[table->sh_link].sh_offset, sections[table->sh_link].sh_size);
+  const auto text =
+      table_at<char>(file, sections[table->sh_link].sh_offset, sections[table->sh_link].sh_size);
   for (const Elf64_Sym& symbol : table_at<Elf64_Sym>(file, table->sh_offset, table->sh_size)) {
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_name >= text.size()) continue;
-    for (auto at = names.lower_bound(symbol.st_value); at != names.end() && at->first - symbol.st_value < symbol.st_size; ++at) {
+    for (auto at = names.lower_bound(symbol.st_value);
+         at != names.end() && at->first - symbol.st_value < symbol.st_size; ++at) {
       const auto rest = text.subspan(symbol.st_name);
       at->second.assign(rest.begin(), std::ranges::find(rest, '\0'));
     }
@@ -45,7 +48,7 @@ void look_up_symbols(const std::string& path, std::map<std::uintptr_t, std::stri
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;
   const auto closer = c10::make_scope_exit([&] { close(descriptor); });
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor, &status) != 0) return;
   const auto size = static_cast<std::size_t>(status.st_size);
   void* mapped = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);

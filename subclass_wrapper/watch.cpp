@@ -15,7 +15,8 @@ std::atomic<Watch*> current_watch = nullptr;
 
 }  // namespace
 
-Watch::Watch(WatchOptions options) : turn_(one_at_a_time), outer_(current_watch), options_(std::move(options)) {
+Watch::Watch(WatchOptions options)
+    : turn_(one_at_a_time), outer_(current_watch), options_(std::move(options)) {
   install_interceptor();
   if (options_.trace) trace_.emplace();
   current_watch = this;
@@ -45,7 +46,8 @@ void Watch::report(Rule rule, std::string offender, std::string_view detail) {
   Violation violation{rule, std::move(offender), std::string(detail), Backtrace::capture()};
   const std::scoped_lock lock(watch->mutex_);
   const bool known = std::ranges::any_of(watch->violations_, [&](const Violation& other) {
-    return other.rule == rule && other.offender == violation.offender && other.backtrace == violation.backtrace;
+    return other.rule == rule && other.offender == violation.offender &&
+           other.backtrace == violation.backtrace;
   });
   if (known || watch->violations_.size() >= kMostViolations) return;
   if (watch->trace_) {

@@ -1,6 +1,6 @@
 // A Watch is the log of what an execution does to wrapped tensors. Violations are logged and then allowed, so
-// one execution shows them all, and an operator has no exception to swallow. There is one Watch at a time in a
-// process, and it sees every thread.
+// one execution shows them all, and an operator has no exception to swallow. There is one Watch at a time in
+// a process, and it sees every thread.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -1,7 +1,5 @@
 #include "subclass_wrapper/wrapper.h"
 
-
-
 #include "subclass_wrapper/watch.h"
 
 namespace opvet {
@@ -9,17 +7,21 @@ namespace {
 
 /// The same memory under metadata of its own, so that `t_` on one copy doesn't change the other.
 at::Tensor shallow_copy(const c10::TensorImpl& tensor) {
-  return at::Tensor(tensor.shallow_copy_and_detach(tensor.version_counter(), /*allow_tensor_metadata_change=*/true));
+  return at::Tensor(
+      tensor.shallow_copy_and_detach(tensor.version_counter(), /*allow_tensor_metadata_change=*/true));
 }
 
 }  // namespace
 
 WrapperImpl::WrapperImpl(at::Tensor inner)
-    : c10::TensorImpl(ShadowStorage::of(inner.storage()), inner.key_set(), inner.dtype()), inner_(std::move(inner)), shadow_(storage_) {
+    : c10::TensorImpl(ShadowStorage::of(inner.storage()), inner.key_set(), inner.dtype()),
+      inner_(std::move(inner)),
+      shadow_(storage_) {
   mirror();
   // A view of a normal tensor is a normal tensor even in inference mode, and the reverse.
   if (is_inference() == version_counter_.enabled()) {
-    version_counter_ = is_inference() ? c10::VariableVersion(c10::VariableVersion::DISABLED) : c10::VariableVersion(0);
+    version_counter_ =
+        is_inference() ? c10::VariableVersion(c10::VariableVersion::DISABLED) : c10::VariableVersion(0);
   }
   allow_tensor_metadata_change_ = !Watch::metadata_is_frozen();
 }
@@ -39,8 +41,9 @@ std::string_view WrapperImpl::disagreement() const {
   if (device() != inner.device()) return "device";
   if (is_conj() != inner.is_conj()) return "conj bit";
   if (is_neg() != inner.is_neg()) return "neg bit";
-  const bool same_memory = storage_.unsafeGetStorageImpl() == shadow_.unsafeGetStorageImpl() &&
-                           shadow().real().unsafeGetStorageImpl() == inner.unsafe_storage().unsafeGetStorageImpl();
+  const bool same_memory =
+      storage_.unsafeGetStorageImpl() == shadow_.unsafeGetStorageImpl() &&
+      shadow().real().unsafeGetStorageImpl() == inner.unsafe_storage().unsafeGetStorageImpl();
   return same_memory ? "" : "storage";
 }
 
@@ -71,7 +74,8 @@ void WrapperImpl::verify() {
   mirror();
 }
 
-c10::intrusive_ptr<c10::TensorImpl> WrapperImpl::shallow_copy_and_detach(const c10::VariableVersion& version, bool /*allow_change*/) const {
+c10::intrusive_ptr<c10::TensorImpl> WrapperImpl::shallow_copy_and_detach(const c10::VariableVersion& version,
+                                                                         bool /*allow_change*/) const {
   auto copy = c10::make_intrusive<WrapperImpl>(shallow_copy(*inner_.unsafeGetTensorImpl()));
   copy_generic_tensor_metadata(this, copy.get());
   copy->key_set_ = key_set_;
@@ -79,7 +83,8 @@ c10::intrusive_ptr<c10::TensorImpl> WrapperImpl::shallow_copy_and_detach(const c
   return copy;
 }
 
-c10::intrusive_ptr<c10::TensorImpl> WrapperImpl::shallow_copy_and_detach(c10::VariableVersion&& version, bool allow_change) const {
+c10::intrusive_ptr<c10::TensorImpl> WrapperImpl::shallow_copy_and_detach(c10::VariableVersion&& version,
+                                                                         bool allow_change) const {
   const c10::VariableVersion taken = std::move(version);
   return shallow_copy_and_detach(taken, allow_change);
 }
@@ -101,7 +106,9 @@ std::string_view why_unwrappable(const at::Tensor& tensor) {
   if (tensor.is_mkldnn()) return "mkldnn";
   if (tensor.layout() != c10::kStrided) return "sparse";
   if (!tensor.is_cpu() && !tensor.is_meta()) return "non-CPU";
-  constexpr c10::DispatchKeySet kForeign({c10::DispatchKey::Python, c10::DispatchKey::Batched, c10::DispatchKey::FuncTorchBatched, c10::DispatchKey::FuncTorchGradWrapper, c10::DispatchKey::Functionalize});
+  constexpr c10::DispatchKeySet kForeign(
+      {c10::DispatchKey::Python, c10::DispatchKey::Batched, c10::DispatchKey::FuncTorchBatched,
+       c10::DispatchKey::FuncTorchGradWrapper, c10::DispatchKey::Functionalize});
   if (!tensor.has_storage() || !(tensor.key_set() & kForeign).empty()) return "subclass";
   return {};
 }

@@ -1,6 +1,7 @@
 // A wrapper is a tensor subclass written in C++. It holds the real tensor, mirrors its metadata, has a shadow
-// for a storage, and carries DispatchKey::Python. That key is where TorchDispatchMode sits, below autograd, and
-// it makes isTensorSubclassLike true; with any other, operators would take their fast paths for plain tensors.
+// for a storage, and carries DispatchKey::Python. That key is where TorchDispatchMode sits, below autograd,
+// and it makes isTensorSubclassLike true; with any other, operators would take their fast paths for plain
+// tensors.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -27,11 +28,14 @@ class WrapperImpl final : public c10::TensorImpl {
   /// Takes on the inner tensor's metadata, after a dispatched call changed that.
   void mirror();
 
-  /// Logs a change made behind the dispatcher, and passes it on to the inner tensor so that the run can go on.
+  /// Logs a change made behind the dispatcher, and passes it on to the inner tensor so that the run can go
+  /// on.
   void verify();
 
-  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(const c10::VariableVersion& version, bool allow_change) const override;
-  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(c10::VariableVersion&& version, bool allow_change) const override;
+  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(const c10::VariableVersion& version,
+                                                              bool allow_change) const override;
+  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(c10::VariableVersion&& version,
+                                                              bool allow_change) const override;
   void shallow_copy_from(const c10::intrusive_ptr<c10::TensorImpl>& source) override;
   void release_resources() override;
 

@@ -23,7 +23,9 @@ struct PlainBackward {
       graph = record_graph(trial, trial.arguments().fresh(), slots);
       incoming = random_gradients(trial, graph);
       if (!incoming.empty()) expected = gradients(trial, graph, fresh_copies(incoming));
-      if (!any_defined(expected)) obstacle = Outcome::not_applicable(incoming.empty() ? "no output requires grad" : "no gradient reaches an argument");
+      if (!any_defined(expected))
+        obstacle = Outcome::not_applicable(incoming.empty() ? "no output requires grad"
+                                                            : "no gradient reaches an argument");
     } catch (const std::exception&) {
       obstacle = plain_run_failed("backward");
     }
@@ -33,7 +35,9 @@ struct PlainBackward {
     Experiment made;
     made.add_inputs(trial);
     for (std::size_t i = 0; i < incoming.size(); ++i) {
-      made.add(incoming[i], "grad of " + output_name(graph.outputs.places[graph.differentiable[i]], trial.slots()), Candidate::Role::Later);
+      made.add(incoming[i],
+               "grad of " + output_name(graph.outputs.places[graph.differentiable[i]], trial.slots()),
+               Candidate::Role::Later);
     }
     return made;
   }
@@ -46,7 +50,8 @@ struct PlainBackward {
 };
 
 void expect_outputs(const Graph& graph, const Tensors& incoming) {
-  TORCH_CHECK(graph.differentiable.size() == incoming.size(), graph.differentiable.size(), " outputs require grad, not ", incoming.size());
+  TORCH_CHECK(graph.differentiable.size() == incoming.size(), graph.differentiable.size(),
+              " outputs require grad, not ", incoming.size());
 }
 
 /// One forward pass serves all the choices of incoming gradients that follow it.
@@ -57,7 +62,8 @@ struct KeptForward {
 };
 
 /// The first-order gradients as a graph over the inputs and the incoming gradients.
-Graph record_backward(const Trial& trial, const PlainBackward& plain, const Tensors& inputs, const Tensors& incoming) {
+Graph record_backward(const Trial& trial, const PlainBackward& plain, const Tensors& inputs,
+                      const Tensors& incoming) {
   const Graph first = record_graph(trial, inputs, plain.slots);
   expect_outputs(first, incoming);
   Graph second{first.leaves};
@@ -77,8 +83,11 @@ Outcome check_backward(const Trial& trial, OperatorResult& result) {
   if (plain.obstacle) return *plain.obstacle;
   Experiment experiment = plain.experiment(trial);
   experiment.expected = {plain.graph.outputs, plain.expected};
-  for (const std::size_t slot : plain.slots) experiment.derivative_names.push_back("gradient of " + trial.slots()[slot].name);
-  const std::size_t input_count = experiment.candidates.size() - static_cast<std::size_t>(std::ranges::count(experiment.candidates, Candidate::Role::Later, &Candidate::role));
+  for (const std::size_t slot : plain.slots)
+    experiment.derivative_names.push_back("gradient of " + trial.slots()[slot].name);
+  const std::size_t input_count =
+      experiment.candidates.size() - static_cast<std::size_t>(std::ranges::count(
+                                         experiment.candidates, Candidate::Role::Later, &Candidate::role));
 
   std::optional<KeptForward> kept;
   experiment.reset = [&] { kept.reset(); };
@@ -104,18 +113,24 @@ Outcome check_double_backward(const Trial& trial, OperatorResult& result) {
   Experiment experiment = plain.experiment(trial);
   Tensors outer;
   try {
-    const Graph second = record_backward(trial, plain, trial.arguments().fresh(), fresh_copies(plain.incoming));
+    const Graph second =
+        record_backward(trial, plain, trial.arguments().fresh(), fresh_copies(plain.incoming));
     outer = random_gradients(trial, second);
     if (!outer.empty()) experiment.expected.derivatives = gradients(trial, second, fresh_copies(outer));
     for (std::size_t i = 0; i < outer.size(); ++i) {
-      experiment.add(outer[i], "grad of the gradient of " + trial.slots()[plain.slots[second.differentiable[i]]].name, Candidate::Role::Later);
+      experiment.add(outer[i],
+                     "grad of the gradient of " + trial.slots()[plain.slots[second.differentiable[i]]].name,
+                     Candidate::Role::Later);
     }
   } catch (const std::exception&) {
     return plain_run_failed("double backward");
   }
-  if (!any_defined(experiment.expected.derivatives)) return Outcome::not_applicable("the gradients are not differentiable");
-  for (const std::size_t slot : plain.slots) experiment.derivative_names.push_back("second gradient of " + trial.slots()[slot].name);
-  experiment.derivative_names.resize(experiment.expected.derivatives.size(), "second gradient of an incoming gradient");
+  if (!any_defined(experiment.expected.derivatives))
+    return Outcome::not_applicable("the gradients are not differentiable");
+  for (const std::size_t slot : plain.slots)
+    experiment.derivative_names.push_back("second gradient of " + trial.slots()[slot].name);
+  experiment.derivative_names.resize(experiment.expected.derivatives.size(),
+                                     "second gradient of an incoming gradient");
   experiment.execute = [&](Dealer& dealer) {
     const Tensors inputs = dealer.inputs(trial);
     const Graph second = record_backward(trial, plain, inputs, dealer.copies(plain.incoming));

@@ -42,7 +42,8 @@ std::vector<Choice> every_choice(const std::vector<Candidate>& candidates, std::
   // The written tensors go together, so they share bit 0.
   std::vector<std::size_t> bit_of;
   std::size_t bits = std::ranges::count(candidates, Candidate::Role::Written, &Candidate::role) == 0 ? 0 : 1;
-  for (const Candidate& candidate : candidates) bit_of.push_back(candidate.role == Candidate::Role::Written ? 0 : bits++);
+  for (const Candidate& candidate : candidates)
+    bit_of.push_back(candidate.role == Candidate::Role::Written ? 0 : bits++);
   if (bits > static_cast<std::size_t>(std::bit_width(most))) return {};
   Collector collector(candidates);
   for (std::size_t mask = 0; mask < std::size_t{1} << bits; ++mask) {
@@ -51,15 +52,17 @@ std::vector<Choice> every_choice(const std::vector<Candidate>& candidates, std::
   return collector.size() <= most ? collector.list() : std::vector<Choice>{};
 }
 
-std::vector<Choice> covering_choices(const std::vector<Candidate>& candidates, std::uint64_t seed, std::size_t most) {
+std::vector<Choice> covering_choices(const std::vector<Candidate>& candidates, std::uint64_t seed,
+                                     std::size_t most) {
   Collector collector(candidates);
   collector.add([](std::size_t /*i*/) { return false; });
   collector.add([](std::size_t /*i*/) { return true; });
   collector.add([&](std::size_t i) { return candidates[i].role == Candidate::Role::Later; });
-  // One wrapped tensor at a time covers the mixed pairs, and names the culprit. For a long list that would be too
-  // many, so there each bit of the tensors' numbers splits them instead.
+  // One wrapped tensor at a time covers the mixed pairs, and names the culprit. For a long list that would be
+  // too many, so there each bit of the tensors' numbers splits them instead.
   const std::size_t count = candidates.size();
-  for (std::size_t alone = 0; alone < std::min(count, kMostChoices / 2); ++alone) collector.add([&](std::size_t i) { return i == alone; });
+  for (std::size_t alone = 0; alone < std::min(count, kMostChoices / 2); ++alone)
+    collector.add([&](std::size_t i) { return i == alone; });
   for (std::size_t bit = 1; count > kMostChoices / 2 && bit < count; bit *= 2) {
     collector.add([&](std::size_t i) { return (i & bit) != 0; });
     collector.add([&](std::size_t i) { return (i & bit) == 0; });

@@ -13,8 +13,8 @@ using Choice = std::string;
 struct Candidate {
   enum class Role : std::uint8_t {
     Read,
-    /// Writing a wrapped tensor into the caller's own plain `self` or `out` would be the caller's fault, so these
-    /// are wrapped whenever one that is read is.
+    /// Writing a wrapped tensor into the caller's own plain `self` or `out` would be the caller's fault, so
+    /// these are wrapped whenever one that is read is.
     Written,
     Later,  ///< An incoming gradient: it comes after any write.
     Mode,   ///< Not a tensor, but whether the results of factories are wrapped.
@@ -33,6 +33,7 @@ inline constexpr std::size_t kMostChoices = 1024;
 
 /// Every choice if there are at most `most`. Otherwise a seeded set in which every two tensors occur in all
 /// four combinations, as far as their roles allow.
-Choices make_choices(const std::vector<Candidate>& candidates, std::uint64_t seed, std::size_t most = kMostChoices);
+Choices make_choices(const std::vector<Candidate>& candidates, std::uint64_t seed,
+                     std::size_t most = kMostChoices);
 
 }  // namespace opvet

@@ -13,15 +13,18 @@ Outcome plain_run_failed(std::string_view what) {
   return Outcome::unchecked(fmt::format("{} raises on plain tensors: {}", what, raised.message));
 }
 
-Outcome run_experiment(const Trial& trial, const Experiment& experiment, const Choices& choices, OperatorResult& result) {
+Outcome run_experiment(const Trial& trial, const Experiment& experiment, const Choices& choices,
+                       OperatorResult& result) {
   if (experiment.candidates.empty()) {
-    return trial.slots().empty() ? Outcome::not_applicable("the call has no tensor")
-                                 : Outcome::unchecked("sparse, quantized and mkldnn tensors cannot be wrapped");
+    return trial.slots().empty()
+               ? Outcome::not_applicable("the call has no tensor")
+               : Outcome::unchecked("sparse, quantized and mkldnn tensors cannot be wrapped");
   }
   Faults faults(trial, experiment);
   Outcome outcome = Outcome::pass(std::ssize(choices.list));
   if (!choices.exhaustive) {
-    outcome.reason = fmt::format("not exhaustive: {} seeded choices cover every pair of {} tensors", choices.list.size(), experiment.candidates.size());
+    outcome.reason = fmt::format("not exhaustive: {} seeded choices cover every pair of {} tensors",
+                                 choices.list.size(), experiment.candidates.size());
   }
   for (const Choice& choice : choices.list) {
     Observation observation = observe(trial, experiment, choice, Detail::Fast);
@@ -33,8 +36,10 @@ Outcome run_experiment(const Trial& trial, const Experiment& experiment, const C
     if (!observation.escaped.empty()) {
       const bool unseen = observation.went_on_after_escape || observation.raised;
       if (unseen) outcome.status = Status::Inconclusive;
-      outcome.reason = fmt::format("a {} result cannot be wrapped, so {}", observation.escaped,
-                                   outcome.status == Status::Inconclusive ? "what was done with it went unseen" : "it was compared as a plain tensor");
+      outcome.reason =
+          fmt::format("a {} result cannot be wrapped, so {}", observation.escaped,
+                      outcome.status == Status::Inconclusive ? "what was done with it went unseen"
+                                                             : "it was compared as a plain tensor");
       observation.raised.reset();
     }
     faults.add(choice, observation);

@@ -61,6 +61,7 @@ struct Experiment {
 /// Why a check has nothing to do, from the exception that its plain run threw. Call it in a `catch` block.
 Outcome plain_run_failed(std::string_view what);
 
-Outcome run_experiment(const Trial& trial, const Experiment& experiment, const Choices& choices, OperatorResult& result);
+Outcome run_experiment(const Trial& trial, const Experiment& experiment, const Choices& choices,
+                       OperatorResult& result);
 
 }  // namespace opvet

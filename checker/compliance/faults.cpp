@@ -21,14 +21,16 @@ std::string describe(const Violation& violation) {
     case Rule::CompositeResize: return fmt::format("resizes a wrapped tensor through {}", violation.offender);
     case Rule::CompositeSet: return "calls set_ with a wrapped tensor";
     case Rule::CompositeWrite: return "writes a wrapped tensor into a plain one";
-    case Rule::CompositeMetadata: return fmt::format("changes a wrapped tensor's {} behind the dispatcher", violation.detail);
+    case Rule::CompositeMetadata:
+      return fmt::format("changes a wrapped tensor's {} behind the dispatcher", violation.detail);
     default: return fmt::format("may branch on values, through {}", violation.offender);
   }
 }
 
 /// After these the run goes on with a repaired tensor, so a different result proves no second fault.
 bool spoils_results(const Violation& violation) {
-  return violation.rule == Rule::CompositeData || violation.rule == Rule::CompositeMetadata || violation.rule == Rule::CompositeSet;
+  return violation.rule == Rule::CompositeData || violation.rule == Rule::CompositeMetadata ||
+         violation.rule == Rule::CompositeSet;
 }
 
 std::vector<Choice> simplest_first(std::vector<Choice> choices) {
@@ -37,7 +39,8 @@ std::vector<Choice> simplest_first(std::vector<Choice> choices) {
   return choices;
 }
 
-ChoiceGrid make_grid(const Experiment& experiment, const Choices& choices, const std::vector<Choice>& failing) {
+ChoiceGrid make_grid(const Experiment& experiment, const Choices& choices,
+                     const std::vector<Choice>& failing) {
   ChoiceGrid grid;
   for (const Candidate& candidate : experiment.candidates) grid.tensors.push_back(candidate.name);
   std::ranges::set_difference(choices.list, failing, std::back_inserter(grid.passing));
@@ -60,12 +63,15 @@ void Faults::add(const Choice& choice, const Observation& observation) {
   for (const Violation& violation : observation.violations) {
     Fault& fault = note(violation.rule, violation.offender, choice);
     fault.text = describe(violation);
-    const bool known = std::ranges::find(fault.sites, violation.backtrace, &Violation::backtrace) != fault.sites.end();
+    const bool known =
+        std::ranges::find(fault.sites, violation.backtrace, &Violation::backtrace) != fault.sites.end();
     if (!known && fault.sites.size() < kMostSites) fault.sites.push_back(violation);
   }
   if (std::ranges::any_of(observation.violations, spoils_results)) return;
-  if (observation.raised) note(Rule::CompositeResult, {}, choice).text = "raises only when wrapped: " + observation.raised->message;
-  for (const Mismatch& mismatch : observation.mismatches) note(Rule::CompositeResult, mismatch.concerns, choice);
+  if (observation.raised)
+    note(Rule::CompositeResult, {}, choice).text = "raises only when wrapped: " + observation.raised->message;
+  for (const Mismatch& mismatch : observation.mismatches)
+    note(Rule::CompositeResult, mismatch.concerns, choice);
 }
 
 Observation Faults::observe_afresh(const Choice& choice, Detail detail) const {
@@ -82,12 +88,15 @@ void Faults::explain_violation(const Fault& fault, const Choice& choice, Finding
   finding.location = blame(witness.backtrace);
   if (!witness.cause.empty()) finding.cause = witness.cause;
   finding.trace = witness.trace;
-  if (finding.trace.size() > 1 && finding.trace.front() == finding.op) finding.trace.erase(finding.trace.begin());
-  if (finding.trace.size() > kLongestTrace) finding.trace.erase(finding.trace.begin(), finding.trace.end() - kLongestTrace);
+  if (finding.trace.size() > 1 && finding.trace.front() == finding.op)
+    finding.trace.erase(finding.trace.begin());
+  if (finding.trace.size() > kLongestTrace)
+    finding.trace.erase(finding.trace.begin(), finding.trace.end() - kLongestTrace);
   if (finding.rule == Rule::CompositeMetadata) {
     // The change was noticed only at the next dispatched call. Its own line throws if metadata is frozen.
     const Observation frozen = observe_afresh(choice, Detail::Frozen);
-    if (frozen.raised && !traced.raised && !frozen.raised->location.empty()) finding.location = frozen.raised->location;
+    if (frozen.raised && !traced.raised && !frozen.raised->location.empty())
+      finding.location = frozen.raised->location;
     return;
   }
   for (const Violation& site : fault.sites) {
@@ -122,7 +131,8 @@ bool Faults::report(const Choices& choices, OperatorResult& result) const {
     finding.choices = make_grid(experiment_, choices, fault.failing);
     const Choice simplest = finding.choices.failing.front();
     for (std::size_t i = 0; i < simplest.size(); ++i) {
-      if (simplest[i] == '1' && experiment_.candidates[i].role != Candidate::Role::Mode) finding.wrapped.push_back(experiment_.candidates[i].name);
+      if (simplest[i] == '1' && experiment_.candidates[i].role != Candidate::Role::Mode)
+        finding.wrapped.push_back(experiment_.candidates[i].name);
     }
     if (rule != Rule::CompositeResult) {
       explain_violation(fault, simplest, finding);

@@ -6,7 +6,8 @@
 namespace opvet {
 namespace {
 
-/// Composites take other paths when an argument requires grad, so the call's marks are kept where they can be.
+/// Composites take other paths when an argument requires grad, so the call's marks are kept where they can
+/// be.
 struct PlainForward {
   explicit PlainForward(const Trial& trial) : marked(marked_slots(trial.slots())) {
     try {

@@ -21,14 +21,16 @@ Outcome check_forward_ad(const Trial& trial, OperatorResult& result) {
   } catch (const std::exception&) {
     return plain_run_failed("forward AD");
   }
-  if (std::ranges::none_of(experiment.expected.derivatives, &at::Tensor::defined)) return Outcome::not_applicable("no output has a tangent");
+  if (std::ranges::none_of(experiment.expected.derivatives, &at::Tensor::defined))
+    return Outcome::not_applicable("no output has a tangent");
   for (const Outputs::Place& place : experiment.expected.outputs.places) {
     experiment.derivative_names.push_back("tangent of " + output_name(place, trial.slots()));
   }
   experiment.add_inputs(trial);
   for (std::size_t i = 0; i < slots.size(); ++i) {
     const Slot& slot = trial.slots()[slots[i]];
-    experiment.add(tangents[i], "tangent of " + slot.name, slot.written ? Candidate::Role::Written : Candidate::Role::Read);
+    experiment.add(tangents[i], "tangent of " + slot.name,
+                   slot.written ? Candidate::Role::Written : Candidate::Role::Read);
   }
   experiment.execute = [&](Dealer& dealer) {
     const Tensors inputs = dealer.inputs(trial);

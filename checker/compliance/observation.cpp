@@ -7,17 +7,21 @@
 namespace opvet {
 namespace {
 
-/// `item` and `is_nonzero` exist to turn a tensor into a value. An operator outside ATen says so with the tag.
+/// `item` and `is_nonzero` exist to turn a tensor into a value. An operator outside ATen says so with the
+/// tag.
 bool reads_values_by_contract(const OperatorInfo& info) {
   if (info.has_tag("data_dependent_output")) return true;
-  return info.name_space() == "aten" && info.returns.size() == 1 && info.returns[0].type.kind != TypeKind::Tensor && info.arguments.size() == 1;
+  return info.name_space() == "aten" && info.returns.size() == 1 &&
+         info.returns[0].type.kind != TypeKind::Tensor && info.arguments.size() == 1;
 }
 
 bool may_be_resized(const OperatorInfo& info, const Slot& slot) {
-  return slot.written && (slot.is_out || info.has_tag("inplace_view") || slot.name.starts_with("out") || slot.name.starts_with("result"));
+  return slot.written && (slot.is_out || info.has_tag("inplace_view") || slot.name.starts_with("out") ||
+                          slot.name.starts_with("result"));
 }
 
-std::optional<std::string> derivative_difference(const Subject& subject, const at::Tensor& actual, const at::Tensor& expected) {
+std::optional<std::string> derivative_difference(const Subject& subject, const at::Tensor& actual,
+                                                 const at::Tensor& expected) {
   if (actual.defined() == expected.defined()) return difference(subject, actual, expected);
   const at::Tensor& present = actual.defined() ? actual : expected;
   const at::Tensor zeros = present.detach().new_zeros(present.sizes());
@@ -26,12 +30,16 @@ std::optional<std::string> derivative_difference(const Subject& subject, const a
 
 std::vector<Mismatch> compare(const Trial& trial, const Experiment& experiment, Results actual) {
   for (at::Tensor& tensor : actual.outputs.tensors) tensor = unwrap(tensor);
-  std::vector<Mismatch> found = mismatches(trial.subject(), trial.slots(), actual.outputs, experiment.expected.outputs);
+  std::vector<Mismatch> found =
+      mismatches(trial.subject(), trial.slots(), actual.outputs, experiment.expected.outputs);
   // Derivatives of outputs that already differ say nothing new.
   if (!found.empty() || actual.derivatives.size() != experiment.expected.derivatives.size()) return found;
   for (std::size_t i = 0; i < actual.derivatives.size(); ++i) {
-    const auto text = derivative_difference(trial.subject(), unwrap(actual.derivatives[i]), experiment.expected.derivatives[i]);
-    if (text) found.push_back({without_element(experiment.derivative_names[i]), "the " + experiment.derivative_names[i] + " " + *text});
+    const auto text = derivative_difference(trial.subject(), unwrap(actual.derivatives[i]),
+                                            experiment.expected.derivatives[i]);
+    if (text)
+      found.push_back({without_element(experiment.derivative_names[i]),
+                       "the " + experiment.derivative_names[i] + " " + *text});
   }
   return found;
 }
@@ -70,7 +78,8 @@ void Experiment::add(const at::Tensor& tensor, std::string name, Candidate::Role
 void Experiment::add_inputs(const Trial& trial) {
   for (std::size_t i = 0; i < trial.slots().size(); ++i) {
     const Slot& slot = trial.slots()[i];
-    add(trial.arguments().originals()[i], slot.name, slot.written ? Candidate::Role::Written : Candidate::Role::Read);
+    add(trial.arguments().originals()[i], slot.name,
+        slot.written ? Candidate::Role::Written : Candidate::Role::Read);
   }
 }
 

@@ -57,7 +57,8 @@ Tensors gradients(const Trial& trial, const Graph& graph, const Tensors& incomin
   const ExecutionScope scope(trial);
   const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::DispatchKey::AutocastCPU);
   // Not backward(), which would accumulate a wrapped gradient into a plain .grad.
-  return torch::autograd::grad(roots, graph.leaves, incoming, /*retain_graph=*/true, create_graph, /*allow_unused=*/true);
+  return torch::autograd::grad(roots, graph.leaves, incoming, /*retain_graph=*/true, create_graph,
+                               /*allow_unused=*/true);
 }
 
 Tensors random_gradients(const Trial& trial, const Graph& graph) {
@@ -70,19 +71,23 @@ Tensors random_gradients(const Trial& trial, const Graph& graph) {
   return incoming;
 }
 
-Duals run_forward_ad(const Trial& trial, Tensors tensors, const std::vector<std::size_t>& slots, const Tensors& tangents) {
+Duals run_forward_ad(const Trial& trial, Tensors tensors, const std::vector<std::size_t>& slots,
+                     const Tensors& tangents) {
   const std::uint64_t level = torch::autograd::forward_ad::enter_dual_level();
   const auto leaver = c10::make_scope_exit([&] { torch::autograd::forward_ad::exit_dual_level(level); });
-  for (std::size_t i = 0; i < slots.size(); ++i) tensors[slots[i]]._set_fw_grad(tangents[i], level, /*is_inplace_op=*/false);
+  for (std::size_t i = 0; i < slots.size(); ++i)
+    tensors[slots[i]]._set_fw_grad(tangents[i], level, /*is_inplace_op=*/false);
   Duals duals{run_for_differentiation(trial, tensors)};
-  for (const at::Tensor& primal : duals.primals.tensors) duals.tangents.push_back(primal.defined() ? primal._fw_grad(level) : at::Tensor());
+  for (const at::Tensor& primal : duals.primals.tensors)
+    duals.tangents.push_back(primal.defined() ? primal._fw_grad(level) : at::Tensor());
   return duals;
 }
 
 Tensors random_tangents(const Trial& trial, const std::vector<std::size_t>& slots) {
   Tensors tangents;
   for (const std::size_t slot : slots) {
-    tangents.push_back(random_like(trial.arguments().originals()[slot], mix(trial.seed(), kTangentStream + slot)));
+    tangents.push_back(
+        random_like(trial.arguments().originals()[slot], mix(trial.seed(), kTangentStream + slot)));
   }
   return tangents;
 }
@@ -90,7 +95,8 @@ Tensors random_tangents(const Trial& trial, const std::vector<std::size_t>& slot
 at::Tensor random_like(const at::Tensor& tensor, std::uint64_t seed) {
   const bool single = c10::toRealValueType(tensor.scalar_type()) == c10::kFloat;
   const c10::ScalarType part = single ? c10::kFloat : c10::kDouble;
-  const at::Tensor values(at::detail::empty_cpu(tensor.sizes(), tensor.is_complex() ? c10::toComplexType(part) : part));
+  const at::Tensor values(
+      at::detail::empty_cpu(tensor.sizes(), tensor.is_complex() ? c10::toComplexType(part) : part));
   if (single) {
     fill_random<float>(values, seed);
   } else {

@@ -12,8 +12,8 @@ std::vector<std::size_t> marked_slots(const std::vector<Slot>& slots);
 
 /// A forward pass, recorded.
 struct Graph {
-  Tensors leaves;   ///< One for each differentiated slot.
-  Outputs outputs;  ///< After the subject's `before_differentiation`.
+  Tensors leaves;                           ///< One for each differentiated slot.
+  Outputs outputs;                          ///< After the subject's `before_differentiation`.
   std::vector<std::size_t> differentiable;  ///< The outputs that require grad.
 };
 

@@ -15,33 +15,40 @@ namespace opvet {
 namespace {
 
 bool is_plain_memory(const at::Tensor& tensor) {
-  return tensor.is_cpu() && tensor.layout() == c10::kStrided && !tensor.is_quantized() && !tensor._is_zerotensor();
+  return tensor.is_cpu() && tensor.layout() == c10::kStrided && !tensor.is_quantized() &&
+         !tensor._is_zerotensor();
 }
 
 /// The usual case, and much cheaper than a comparison by value.
 bool same_bytes(const at::Tensor& a, const at::Tensor& b) {
   return is_plain_memory(a) && is_plain_memory(b) && a.is_conj() == b.is_conj() && a.is_neg() == b.is_neg() &&
-         ((a.is_contiguous() && b.is_contiguous()) || (a.strides() == b.strides() && a.is_non_overlapping_and_dense())) &&
+         ((a.is_contiguous() && b.is_contiguous()) ||
+          (a.strides() == b.strides() && a.is_non_overlapping_and_dense())) &&
          std::memcmp(a.const_data_ptr(), b.const_data_ptr(), a.nbytes()) == 0;
 }
 
 bool is_close(std::complex<double> actual, std::complex<double> expected, Tolerance tolerance) {
-  const auto is_nan = [](std::complex<double> value) { return std::isnan(value.real()) || std::isnan(value.imag()); };
+  const auto is_nan = [](std::complex<double> value) {
+    return std::isnan(value.real()) || std::isnan(value.imag());
+  };
   if (actual == expected || (is_nan(actual) && is_nan(expected))) return true;
   const double gap = std::abs(actual - expected);
   return std::isfinite(gap) && gap <= tolerance.absolute + (tolerance.relative * std::abs(expected));
 }
 
 template <class T>
-std::optional<std::string> value_difference(const std::vector<T>& actual, const std::vector<T>& expected, std::size_t parts, Tolerance tolerance) {
+std::optional<std::string> value_difference(const std::vector<T>& actual, const std::vector<T>& expected,
+                                            std::size_t parts, Tolerance tolerance) {
   const auto element = [&](const std::vector<T>& values, std::size_t at) {
-    return std::complex(static_cast<double>(values[at]), parts == 2 ? static_cast<double>(values[at + 1]) : 0);
+    return std::complex(static_cast<double>(values[at]),
+                        parts == 2 ? static_cast<double>(values[at + 1]) : 0);
   };
   const bool exact = std::is_integral_v<T> && tolerance.absolute == 0 && tolerance.relative == 0;
   std::size_t count = 0;
   std::size_t first = 0;
   for (std::size_t at = 0; at < actual.size(); at += parts) {
-    if (exact ? actual[at] == expected[at] : is_close(element(actual, at), element(expected, at), tolerance)) continue;
+    if (exact ? actual[at] == expected[at] : is_close(element(actual, at), element(expected, at), tolerance))
+      continue;
     if (count++ == 0) first = at;
   }
   if (count == 0) return std::nullopt;
@@ -49,14 +56,18 @@ std::optional<std::string> value_difference(const std::vector<T>& actual, const 
     if constexpr (std::is_integral_v<T>) {
       return std::to_string(values[first]);
     } else {
-      return parts == 2 ? fmt::format("({:.9g}{:+.9g}j)", values[first], values[first + 1]) : fmt::format("{:.9g}", values[first]);
+      return parts == 2 ? fmt::format("({:.9g}{:+.9g}j)", values[first], values[first + 1])
+                        : fmt::format("{:.9g}", values[first]);
     }
   };
-  return fmt::format("differs in {} of {} elements (element {} is {}, not {})", count, actual.size() / parts, first / parts, show(actual), show(expected));
+  return fmt::format("differs in {} of {} elements (element {} is {}, not {})", count, actual.size() / parts,
+                     first / parts, show(actual), show(expected));
 }
 
-std::optional<std::string> nested_difference(const at::Tensor& actual, const at::Tensor& expected, std::optional<Tolerance> tolerance) {
-  if (actual.is_nested() != expected.is_nested() || actual.dim() != expected.dim()) return "is nested differently";
+std::optional<std::string> nested_difference(const at::Tensor& actual, const at::Tensor& expected,
+                                             std::optional<Tolerance> tolerance) {
+  if (actual.is_nested() != expected.is_nested() || actual.dim() != expected.dim())
+    return "is nested differently";
   if (actual.dim() == 0) return std::nullopt;
   const c10::NoGradGuard no_grad;
   const Tensors actual_parts = actual.unbind();
@@ -73,13 +84,16 @@ at::Tensor canonical(const at::Tensor& tensor, Defined defined) {
   if (!tensor.defined() || defined == Defined::Fully) return tensor;
   const at::Tensor plain = tensor.detach();
   const at::Tensor magnitudes = defined == Defined::UpToSign || plain.is_complex() ? plain.abs() : plain;
-  return defined == Defined::UpToSign ? magnitudes : std::get<0>(magnitudes.flatten().sort()).reshape(plain.sizes());
+  return defined == Defined::UpToSign ? magnitudes
+                                      : std::get<0>(magnitudes.flatten().sort()).reshape(plain.sizes());
 }
 
 bool same_value(const c10::IValue& actual, const c10::IValue& expected) {
   if (actual.tagKind() != expected.tagKind()) return false;
   if (actual.isDouble() || actual.isComplexDouble()) {
-    const auto widen = [](const c10::IValue& value) { return static_cast<std::complex<double>>(value.toScalar().toComplexDouble()); };
+    const auto widen = [](const c10::IValue& value) {
+      return static_cast<std::complex<double>>(value.toScalar().toComplexDouble());
+    };
     return is_close(widen(actual), widen(expected), default_tolerance(c10::kFloat));
   }
   // Objects are new in each execution, and have no comparison.
@@ -105,50 +119,65 @@ std::optional<std::string> form_difference(const at::Tensor& actual, const at::T
   if (actual.defined() != expected.defined()) return actual.defined() ? "is present, not None" : "is None";
   if (!actual.defined()) return std::nullopt;
   if (actual.scalar_type() != expected.scalar_type()) {
-    return fmt::format("has dtype {}, not {}", dtype_name(actual.scalar_type()), dtype_name(expected.scalar_type()));
+    return fmt::format("has dtype {}, not {}", dtype_name(actual.scalar_type()),
+                       dtype_name(expected.scalar_type()));
   }
   if (actual.is_nested() || expected.is_nested() || actual.sizes() == expected.sizes()) return std::nullopt;
-  return fmt::format("has shape [{}], not [{}]", fmt::join(actual.sizes(), ","), fmt::join(expected.sizes(), ","));
+  return fmt::format("has shape [{}], not [{}]", fmt::join(actual.sizes(), ","),
+                     fmt::join(expected.sizes(), ","));
 }
 
-std::optional<std::string> difference(const at::Tensor& actual, const at::Tensor& expected, std::optional<Tolerance> tolerance) {
+std::optional<std::string> difference(const at::Tensor& actual, const at::Tensor& expected,
+                                      std::optional<Tolerance> tolerance) {
   if (auto text = form_difference(actual, expected); text || !actual.defined()) return text;
   if (actual.is_nested() || expected.is_nested()) return nested_difference(actual, expected, tolerance);
-  if (actual.numel() == 0 || actual.is_meta() || expected.is_meta() || same_bytes(actual, expected)) return std::nullopt;
+  if (actual.numel() == 0 || actual.is_meta() || expected.is_meta() || same_bytes(actual, expected))
+    return std::nullopt;
   if (!from_torch(actual.scalar_type())) {
-    const auto bytes = [](const at::Tensor& tensor) { return tensor.contiguous().flatten().view(c10::kByte); };
+    const auto bytes = [](const at::Tensor& tensor) {
+      return tensor.contiguous().flatten().view(c10::kByte);
+    };
     return difference(bytes(actual), bytes(expected));
   }
   const Elements actual_values = from_tensor(actual).data.value_or(Elements{});
   const Elements expected_values = from_tensor(expected).data.value_or(Elements{});
   return std::visit(
       [&]<class T>(const T& values) {
-        return value_difference(values, std::get<T>(expected_values), actual.is_complex() ? 2 : 1, tolerance.value_or(default_tolerance(actual.scalar_type())));
+        return value_difference(values, std::get<T>(expected_values), actual.is_complex() ? 2 : 1,
+                                tolerance.value_or(default_tolerance(actual.scalar_type())));
       },
       actual_values);
 }
 
-std::optional<std::string> difference(const Subject& subject, const at::Tensor& actual, const at::Tensor& expected) {
+std::optional<std::string> difference(const Subject& subject, const at::Tensor& actual,
+                                      const at::Tensor& expected) {
   if (subject.compare && actual.defined() && expected.defined()) return subject.compare(actual, expected);
   const bool inexact = actual.defined() && (actual.is_floating_point() || actual.is_complex());
   return difference(actual, expected, inexact ? subject.claims.tolerance : std::nullopt);
 }
 
-std::vector<Mismatch> mismatches(const Subject& subject, const std::vector<Slot>& slots, const Outputs& actual, const Outputs& expected) {
+std::vector<Mismatch> mismatches(const Subject& subject, const std::vector<Slot>& slots,
+                                 const Outputs& actual, const Outputs& expected) {
   if (actual.tensors.size() != expected.tensors.size() || actual.others.size() != expected.others.size()) {
-    return {{"outputs", fmt::format("there are {} outputs, not {}", actual.tensors.size() + actual.others.size(), expected.tensors.size() + expected.others.size())}};
+    return {
+        {"outputs", fmt::format("there are {} outputs, not {}", actual.tensors.size() + actual.others.size(),
+                                expected.tensors.size() + expected.others.size())}};
   }
   std::vector<Mismatch> found;
   for (std::size_t i = 0; i < expected.tensors.size(); ++i) {
     const Outputs::Place& place = expected.places[i];
     const Defined defined = output_claims(subject, place).defined;
     auto text = subject.compare ? std::nullopt : form_difference(actual.tensors[i], expected.tensors[i]);
-    if (!text && defined != Defined::Opaque) text = difference(subject, canonical(actual.tensors[i], defined), canonical(expected.tensors[i], defined));
-    if (text) found.push_back({without_element(output_name(place, slots)), output_name(place, slots) + " " + *text});
+    if (!text && defined != Defined::Opaque)
+      text =
+          difference(subject, canonical(actual.tensors[i], defined), canonical(expected.tensors[i], defined));
+    if (text)
+      found.push_back({without_element(output_name(place, slots)), output_name(place, slots) + " " + *text});
   }
   for (std::size_t i = 0; i < expected.others.size(); ++i) {
     if (same_value(actual.others[i], expected.others[i])) continue;
-    found.push_back({"returned value", fmt::format("it returns {}, not {}", c10::str(actual.others[i]), c10::str(expected.others[i]))});
+    found.push_back({"returned value", fmt::format("it returns {}, not {}", c10::str(actual.others[i]),
+                                                   c10::str(expected.others[i]))});
   }
   return found;
 }

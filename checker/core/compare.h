@@ -19,7 +19,8 @@ std::optional<std::string> difference(const at::Tensor& actual, const at::Tensor
                                       std::optional<Tolerance> tolerance = {});
 
 /// The same through the subject's own comparison or tolerance, if it has one.
-std::optional<std::string> difference(const Subject& subject, const at::Tensor& actual, const at::Tensor& expected);
+std::optional<std::string> difference(const Subject& subject, const at::Tensor& actual,
+                                      const at::Tensor& expected);
 
 struct Mismatch {
   std::string concerns;  ///< `output 0`
@@ -27,8 +28,8 @@ struct Mismatch {
 };
 
 /// Every difference between two executions, within what the spec says is defined of each output.
-std::vector<Mismatch> mismatches(const Subject& subject, const std::vector<Slot>& slots, const Outputs& actual,
-                                 const Outputs& expected);
+std::vector<Mismatch> mismatches(const Subject& subject, const std::vector<Slot>& slots,
+                                 const Outputs& actual, const Outputs& expected);
 
 /// `tensors` from `tensors[1]`. A finding concerns the whole list, so that its id doesn't depend on the call.
 std::string without_element(std::string name);

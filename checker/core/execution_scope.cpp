@@ -14,7 +14,8 @@ namespace opvet {
 namespace {
 
 void set_default_dtype(c10::ScalarType dtype) {
-  if (c10::get_default_dtype_as_scalartype() != dtype) c10::set_default_dtype(c10::scalarTypeToTypeMeta(dtype));
+  if (c10::get_default_dtype_as_scalartype() != dtype)
+    c10::set_default_dtype(c10::scalarTypeToTypeMeta(dtype));
 }
 
 }  // namespace

@@ -9,8 +9,8 @@
 
 namespace opvet {
 
-/// Sets the state that an execution of the trial starts from, tells the monitor, and afterwards puts back what
-/// the operator left changed. `Trial::run` and the functions of autodiff.h open one themselves.
+/// Sets the state that an execution of the trial starts from, tells the monitor, and afterwards puts back
+/// what the operator left changed. `Trial::run` and the functions of autodiff.h open one themselves.
 class ExecutionScope {
  public:
   explicit ExecutionScope(const Trial& trial);

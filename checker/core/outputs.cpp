@@ -10,7 +10,8 @@ namespace {
 void flatten(const c10::IValue& value, int result, int element, Outputs& outputs) {
   if (value.isList() || value.isTuple()) {
     int index = 0;
-    for (const c10::IValue& item : value.isList() ? value.toListRef() : value.toTupleRef().elements().asArrayRef()) {
+    for (const c10::IValue& item :
+         value.isList() ? value.toListRef() : value.toTupleRef().elements().asArrayRef()) {
       flatten(item, result, index++, outputs);
     }
   } else if (value.isTensor() || value.isNone()) {
@@ -23,12 +24,14 @@ void flatten(const c10::IValue& value, int result, int element, Outputs& outputs
 
 }  // namespace
 
-Outputs collect_outputs(const torch::jit::Stack& results, const std::vector<Slot>& slots, const Tensors& inputs) {
+Outputs collect_outputs(const torch::jit::Stack& results, const std::vector<Slot>& slots,
+                        const Tensors& inputs) {
   Outputs outputs;
   for (int result = 0; const c10::IValue& value : results) flatten(value, result++, -1, outputs);
   for (std::size_t slot = 0; slot < slots.size(); ++slot) {
     if (!slots[slot].written) continue;
-    const auto returned = std::ranges::find_if(outputs.tensors, [&](const at::Tensor& tensor) { return tensor.is_same(inputs[slot]); });
+    const auto returned = std::ranges::find_if(
+        outputs.tensors, [&](const at::Tensor& tensor) { return tensor.is_same(inputs[slot]); });
     const auto index = static_cast<std::size_t>(returned - outputs.tensors.begin());
     if (index == outputs.tensors.size()) {
       outputs.tensors.push_back(inputs[slot]);

@@ -24,7 +24,8 @@ struct Outputs {
 };
 
 /// `results` is the stack after the call, and `inputs` the tensors that were in the slots.
-Outputs collect_outputs(const torch::jit::Stack& results, const std::vector<Slot>& slots, const Tensors& inputs);
+Outputs collect_outputs(const torch::jit::Stack& results, const std::vector<Slot>& slots,
+                        const Tensors& inputs);
 
 /// `output 0`, `output 1[2]`, or the name of a written argument that isn't returned.
 std::string output_name(const Outputs::Place& place, const std::vector<Slot>& slots);

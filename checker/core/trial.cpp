@@ -33,14 +33,17 @@ void read_back_shared_values(const Arguments& arguments, std::vector<Value>& val
     TensorValue& value = tensor_at(values, arguments.slots()[i]);
     const at::Tensor& tensor = arguments.originals()[i];
     if (value.layout != Layout::Strided || tensor.is_quantized()) continue;
-    if (!value.storage.empty() || !tensor.is_non_overlapping_and_dense()) value.data = from_tensor(tensor).data;
+    if (!value.storage.empty() || !tensor.is_non_overlapping_and_dense())
+      value.data = from_tensor(tensor).data;
   }
 }
 
 bool says_not_implemented(std::string_view message) {
   return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"not implemented", "Not implemented", "not yet implemented", "no autograd formula", "not differentiable",
-                                              "support automatic differentiation", "You must implement the", "jvp is not", "once_differentiable"},
+      std::initializer_list<std::string_view>{"not implemented", "Not implemented", "not yet implemented",
+                                              "no autograd formula", "not differentiable",
+                                              "support automatic differentiation", "You must implement the",
+                                              "jvp is not", "once_differentiable"},
       [&](std::string_view phrase) { return message.find(phrase) != std::string_view::npos; });
 }
 
@@ -60,17 +63,20 @@ Differentiable try_differentiating(const Trial& trial, const std::vector<std::si
 
 std::vector<std::size_t> implied_slots(const Trial& trial) {
   std::vector<std::size_t> slots;
-  if (!trial.settings().variants || std::ranges::any_of(trial.slots(), &Slot::is_out) || !trial.accepted()) return slots;
+  if (!trial.settings().variants || std::ranges::any_of(trial.slots(), &Slot::is_out) || !trial.accepted())
+    return slots;
   for (std::size_t i = 0; i < trial.slots().size(); ++i) {
     const Slot& slot = trial.slots()[i];
     const Dtype dtype = tensor_at(trial.values(), slot).dtype;
-    const bool allowed = trial.subject().claims.argument(trial.info().arguments[slot.argument].name).differentiable;
+    const bool allowed =
+        trial.subject().claims.argument(trial.info().arguments[slot.argument].name).differentiable;
     if (allowed && is_inexact(dtype) && size_of(dtype) > 1) slots.push_back(i);
   }
   if (slots.empty() || try_differentiating(trial, slots) == Differentiable::Yes) return slots;
   std::map<Differentiable, std::vector<std::size_t>> by_answer;
   for (const std::size_t slot : slots) by_answer[try_differentiating(trial, {slot})].push_back(slot);
-  return by_answer[by_answer.contains(Differentiable::Yes) ? Differentiable::Yes : Differentiable::ForwardOnly];
+  return by_answer[by_answer.contains(Differentiable::Yes) ? Differentiable::Yes
+                                                           : Differentiable::ForwardOnly];
 }
 
 }  // namespace
@@ -80,7 +86,8 @@ Raised describe_exception(bool with_location) {
     throw;
   } catch (const c10::Error& error) {
     const std::string_view text = error.what_without_backtrace();
-    Raised raised{first_line(text), dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr || says_not_implemented(text)};
+    Raised raised{first_line(text), dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr ||
+                                        says_not_implemented(text)};
     const Backtrace* backtrace = with_location ? backtrace_of(error) : nullptr;
     if (backtrace != nullptr) raised.location = blame(*backtrace);
     return raised;
@@ -92,7 +99,8 @@ Raised describe_exception(bool with_location) {
   }
 }
 
-Trial::Trial(const Subject& subject, Call call, const Settings& settings, Monitor& monitor, std::int64_t position)
+Trial::Trial(const Subject& subject, Call call, const Settings& settings, Monitor& monitor,
+             std::int64_t position)
     : subject_(subject),
       settings_(settings),
       monitor_(monitor),

@@ -32,7 +32,8 @@ enum class Fill : std::uint8_t { Junk, Zero };
 class Trial {
  public:
   /// Keeps the references. Throws InputError if the call doesn't bind.
-  Trial(const Subject& subject, Call call, const Settings& settings, Monitor& monitor, std::int64_t position = 0);
+  Trial(const Subject& subject, Call call, const Settings& settings, Monitor& monitor,
+        std::int64_t position = 0);
 
   const Subject& subject() const { return subject_; }
   const OperatorInfo& info() const { return subject_.info; }
@@ -64,7 +65,9 @@ class Trial {
   bool grad_is_implied() const;
 
   /// The same subject with other bound values or another context; null if that is known to be fatal.
-  std::unique_ptr<Trial> variant(std::vector<Value> values) const { return variant(std::move(values), call_.context); }
+  std::unique_ptr<Trial> variant(std::vector<Value> values) const {
+    return variant(std::move(values), call_.context);
+  }
   std::unique_ptr<Trial> variant(std::vector<Value> values, const Context& context) const;
 
   /// A finding that this call reproduces, at the rule's severity. `text` continues the operator's name:

@@ -15,7 +15,8 @@ namespace {
 template <class Values>
 auto& find_tensor(Values& values, const Slot& slot) {
   auto& value = values.at(slot.argument);
-  return std::get<TensorValue>(slot.element < 0 ? value : std::get<List>(value).at(static_cast<std::size_t>(slot.element)));
+  return std::get<TensorValue>(
+      slot.element < 0 ? value : std::get<List>(value).at(static_cast<std::size_t>(slot.element)));
 }
 
 std::vector<Slot> find_slots(const OperatorInfo& info, const std::vector<Value>& values) {
@@ -25,8 +26,8 @@ std::vector<Slot> find_slots(const OperatorInfo& info, const std::vector<Value>&
     const auto add = [&](const Value& value, int element) {
       const auto* tensor = value.get_if<TensorValue>();
       if (tensor == nullptr) return;
-      slots.push_back({element < 0 ? parameter.name : fmt::format("{}[{}]", parameter.name, element), argument, element,
-                       parameter.written, parameter.is_out(), tensor->requires_grad});
+      slots.push_back({element < 0 ? parameter.name : fmt::format("{}[{}]", parameter.name, element),
+                       argument, element, parameter.written, parameter.is_out(), tensor->requires_grad});
     };
     add(values[argument], -1);
     if (const auto* list = values[argument].get_if<List>()) {
@@ -37,16 +38,21 @@ std::vector<Slot> find_slots(const OperatorInfo& info, const std::vector<Value>&
 }
 
 c10::Storage copy_of(const c10::Storage& storage) {
-  c10::Storage copy(c10::Storage::use_byte_size_t{}, static_cast<std::int64_t>(storage.nbytes()), c10::GetCPUAllocator(), /*resizable=*/true);
+  c10::Storage copy(c10::Storage::use_byte_size_t{}, static_cast<std::int64_t>(storage.nbytes()),
+                    c10::GetCPUAllocator(), /*resizable=*/true);
   if (storage.nbytes() != 0) std::memcpy(copy.mutable_data(), storage.data(), storage.nbytes());
   return copy;
 }
 
-bool is_plain_memory(const at::Tensor& tensor) { return tensor.has_storage() && tensor.is_cpu() && !tensor.is_quantized() && !tensor.is_nested(); }
+bool is_plain_memory(const at::Tensor& tensor) {
+  return tensor.has_storage() && tensor.is_cpu() && !tensor.is_quantized() && !tensor.is_nested();
+}
 
 at::Tensor laid_out_like(const at::Tensor& original, c10::Storage storage) {
-  at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(std::move(storage), original.key_set(), original.dtype());
-  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(original.sizes(), original.strides(), original.storage_offset());
+  at::Tensor tensor =
+      at::detail::make_tensor<c10::TensorImpl>(std::move(storage), original.key_set(), original.dtype());
+  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(original.sizes(), original.strides(),
+                                                      original.storage_offset());
   return tensor;
 }
 
@@ -61,19 +67,26 @@ Tensors fresh_copies(const Tensors& tensors) {
   copies.reserve(tensors.size());
   for (const at::Tensor& tensor : tensors) {
     const auto shares = [&](const at::Tensor& other) {
-      return is_plain_memory(other) && other.storage().unsafeGetStorageImpl() == tensor.storage().unsafeGetStorageImpl();
+      return is_plain_memory(other) &&
+             other.storage().unsafeGetStorageImpl() == tensor.storage().unsafeGetStorageImpl();
     };
     const bool may_share = is_plain_memory(tensor) && !tensor.storage().unique();
-    const auto first = may_share ? static_cast<std::size_t>(std::ranges::find_if(tensors, shares) - tensors.begin()) : copies.size();
-    copies.push_back(first < copies.size() ? laid_out_like(tensor, copies[first].storage()) : fresh_copy(tensor));
+    const auto first = may_share
+                           ? static_cast<std::size_t>(std::ranges::find_if(tensors, shares) - tensors.begin())
+                           : copies.size();
+    copies.push_back(first < copies.size() ? laid_out_like(tensor, copies[first].storage())
+                                           : fresh_copy(tensor));
   }
   return copies;
 }
 
-const TensorValue& tensor_at(const std::vector<Value>& values, const Slot& slot) { return find_tensor(values, slot); }
+const TensorValue& tensor_at(const std::vector<Value>& values, const Slot& slot) {
+  return find_tensor(values, slot);
+}
 TensorValue& tensor_at(std::vector<Value>& values, const Slot& slot) { return find_tensor(values, slot); }
 
-Arguments::Arguments(const OperatorInfo& info, const std::vector<Value>& values) : slots_(find_slots(info, values)) {
+Arguments::Arguments(const OperatorInfo& info, const std::vector<Value>& values)
+    : slots_(find_slots(info, values)) {
   std::map<std::string, c10::Storage> shared;
   for (const Slot& slot : slots_) {
     const TensorValue& tensor = tensor_at(values, slot);
@@ -86,7 +99,8 @@ Arguments::Arguments(const OperatorInfo& info, const std::vector<Value>& values)
     const TensorValue& tensor = tensor_at(values, slot);
     originals_.push_back(to_tensor(tensor, shared[tensor.storage]));
   }
-  for (std::size_t i = 0; i < values.size(); ++i) template_.push_back(to_ivalue(values[i], info.arguments[i].type));
+  for (std::size_t i = 0; i < values.size(); ++i)
+    template_.push_back(to_ivalue(values[i], info.arguments[i].type));
 }
 
 Tensors Arguments::fresh() const { return fresh_copies(originals_); }

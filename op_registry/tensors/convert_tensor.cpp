@@ -16,12 +16,32 @@ namespace {
 using c10::ScalarType;
 
 /// In the order of Dtype.
-constexpr auto kScalarTypes = std::to_array<ScalarType>(
-    {ScalarType::Bool, ScalarType::Byte, ScalarType::Char, ScalarType::Short, ScalarType::Int, ScalarType::Long, ScalarType::UInt16,
-     ScalarType::UInt32, ScalarType::UInt64, ScalarType::Half, ScalarType::BFloat16, ScalarType::Float, ScalarType::Double,
-     ScalarType::ComplexHalf, ScalarType::ComplexFloat, ScalarType::ComplexDouble, ScalarType::Float8_e4m3fn, ScalarType::Float8_e5m2,
-     ScalarType::Float8_e4m3fnuz, ScalarType::Float8_e5m2fnuz, ScalarType::Float8_e8m0fnu, ScalarType::QInt8, ScalarType::QUInt8,
-     ScalarType::QInt32, ScalarType::QUInt4x2, ScalarType::QUInt2x4});
+constexpr auto kScalarTypes = std::to_array<ScalarType>({ScalarType::Bool,
+                                                         ScalarType::Byte,
+                                                         ScalarType::Char,
+                                                         ScalarType::Short,
+                                                         ScalarType::Int,
+                                                         ScalarType::Long,
+                                                         ScalarType::UInt16,
+                                                         ScalarType::UInt32,
+                                                         ScalarType::UInt64,
+                                                         ScalarType::Half,
+                                                         ScalarType::BFloat16,
+                                                         ScalarType::Float,
+                                                         ScalarType::Double,
+                                                         ScalarType::ComplexHalf,
+                                                         ScalarType::ComplexFloat,
+                                                         ScalarType::ComplexDouble,
+                                                         ScalarType::Float8_e4m3fn,
+                                                         ScalarType::Float8_e5m2,
+                                                         ScalarType::Float8_e4m3fnuz,
+                                                         ScalarType::Float8_e5m2fnuz,
+                                                         ScalarType::Float8_e8m0fnu,
+                                                         ScalarType::QInt8,
+                                                         ScalarType::QUInt8,
+                                                         ScalarType::QInt32,
+                                                         ScalarType::QUInt4x2,
+                                                         ScalarType::QUInt2x4});
 
 constexpr double kQuantizedScale = 0.125;
 
@@ -52,8 +72,8 @@ void with_part_type(Dtype dtype, const F& use) {
   }
 }
 
-/// Calls `visit(index, position, negated)` for each real number of the tensor: its index in the logical data, its
-/// position in the storage, and whether the conj and neg bits flip its sign.
+/// Calls `visit(index, position, negated)` for each real number of the tensor: its index in the logical data,
+/// its position in the storage, and whether the conj and neg bits flip its sign.
 template <class F>
 void for_each_part(const TensorValue& value, const Shape& strides, const F& visit) {
   const std::size_t parts = kind_of(value.dtype) == DtypeKind::Complex ? 2 : 1;
@@ -62,7 +82,8 @@ void for_each_part(const TensorValue& value, const Shape& strides, const F& visi
   std::int64_t position = value.offset;
   for (std::size_t element = 0; element < count; ++element) {
     for (std::size_t part = 0; part < parts; ++part) {
-      visit((element * parts) + part, (static_cast<std::size_t>(position) * parts) + part, value.neg != (value.conj && part == 1));
+      visit((element * parts) + part, (static_cast<std::size_t>(position) * parts) + part,
+            value.neg != (value.conj && part == 1));
     }
     for (std::size_t d = index.size(); d-- > 0;) {
       position += strides[d];
@@ -87,17 +108,24 @@ template <class T>
 using Wide = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
 
 at::Tensor to_strided(const TensorValue& value, c10::Storage storage) {
-  if (!storage) storage = make_storage(static_cast<std::size_t>(storage_extent(value)) * size_of(value.dtype), value.dtype);
+  if (!storage)
+    storage =
+        make_storage(static_cast<std::size_t>(storage_extent(value)) * size_of(value.dtype), value.dtype);
   const Shape strides = value.strides ? *value.strides : contiguous_strides(value.shape);
   with_part_type(value.dtype, [&]<class T>(T /*type*/) {
     const auto* data = value.data ? std::get_if<std::vector<Wide<T>>>(&*value.data) : nullptr;
-    const std::size_t needed = static_cast<std::size_t>(element_count(value.shape)) * (size_of(value.dtype) / sizeof(T));
-    if (data == nullptr || data->size() != needed) throw InputError(fmt::format("the data does not fit {}", describe(value)));
+    const std::size_t needed =
+        static_cast<std::size_t>(element_count(value.shape)) * (size_of(value.dtype) / sizeof(T));
+    if (data == nullptr || data->size() != needed)
+      throw InputError(fmt::format("the data does not fit {}", describe(value)));
     auto* memory = static_cast<T*>(storage.mutable_data());
-    for_each_part(value, strides, [&](std::size_t index, std::size_t position, bool negated) { memory[position] = narrow<T>((*data)[index], negated); });
+    for_each_part(value, strides, [&](std::size_t index, std::size_t position, bool negated) {
+      memory[position] = narrow<T>((*data)[index], negated);
+    });
   });
-  at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(std::move(storage), c10::DispatchKeySet(c10::DispatchKey::CPU),
-                                                               c10::scalarTypeToTypeMeta(to_torch(value.dtype)));
+  at::Tensor tensor =
+      at::detail::make_tensor<c10::TensorImpl>(std::move(storage), c10::DispatchKeySet(c10::DispatchKey::CPU),
+                                               c10::scalarTypeToTypeMeta(to_torch(value.dtype)));
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(value.shape, strides, value.offset);
   tensor._set_conj(value.conj);
   tensor._set_neg(value.neg);
@@ -121,7 +149,8 @@ at::Tensor to_layout(const at::Tensor& dense, Layout layout) {
 Elements read_elements(const at::Tensor& tensor, const TensorValue& value) {
   Elements elements;
   with_part_type(value.dtype, [&]<class T>(T /*type*/) {
-    auto& data = elements.emplace<std::vector<Wide<T>>>(static_cast<std::size_t>(tensor.numel()) * (size_of(value.dtype) / sizeof(T)));
+    auto& data = elements.emplace<std::vector<Wide<T>>>(static_cast<std::size_t>(tensor.numel()) *
+                                                        (size_of(value.dtype) / sizeof(T)));
     const auto* memory = static_cast<const T*>(tensor.storage().data());
     if (memory == nullptr) return;  // A ZeroTensor.
     for_each_part(value, tensor.strides().vec(), [&](std::size_t index, std::size_t position, bool negated) {
@@ -148,36 +177,44 @@ std::string dtype_name(c10::ScalarType type) {
 }
 
 c10::Storage make_storage(std::size_t bytes, Dtype dtype) {
-  c10::Storage storage(c10::Storage::use_byte_size_t{}, static_cast<std::int64_t>(bytes), c10::GetCPUAllocator(), /*resizable=*/true);
-  // A kernel that ignores strides reads this filler. As an index it must be harmless, and as a value noticeable.
+  c10::Storage storage(c10::Storage::use_byte_size_t{}, static_cast<std::int64_t>(bytes),
+                       c10::GetCPUAllocator(), /*resizable=*/true);
+  // A kernel that ignores strides reads this filler. As an index it must be harmless, and as a value
+  // noticeable.
   with_part_type(dtype, [&]<class T>(T /*type*/) {
-    std::fill_n(static_cast<T*>(storage.mutable_data()), bytes / sizeof(T), std::is_integral_v<T> ? T(0) : T(7));
+    std::fill_n(static_cast<T*>(storage.mutable_data()), bytes / sizeof(T),
+                std::is_integral_v<T> ? T(0) : T(7));
   });
   return storage;
 }
 
 at::Tensor to_tensor(const TensorValue& value, const c10::Storage& storage) {
-  if (kind_of(value.dtype) != DtypeKind::Quantized) return to_layout(to_strided(value, storage), value.layout);
-  return at::quantize_per_tensor(to_strided(with_dtype(value, Dtype::Float32), {}), kQuantizedScale, 0, to_torch(value.dtype));
+  if (kind_of(value.dtype) != DtypeKind::Quantized)
+    return to_layout(to_strided(value, storage), value.layout);
+  return at::quantize_per_tensor(to_strided(with_dtype(value, Dtype::Float32), {}), kQuantizedScale, 0,
+                                 to_torch(value.dtype));
 }
 
 TensorValue from_tensor(const at::Tensor& tensor, bool with_data) {
   const auto dtype = from_torch(tensor.scalar_type());
-  if (!dtype) throw InputError("a call cannot describe a tensor of dtype " + dtype_name(tensor.scalar_type()));
+  if (!dtype)
+    throw InputError("a call cannot describe a tensor of dtype " + dtype_name(tensor.scalar_type()));
   if (tensor.is_nested()) throw InputError("a call cannot describe a nested tensor");
   TensorValue value{*dtype, tensor.sizes().vec()};
   value.requires_grad = tensor.requires_grad();
   value.layout = from_torch(tensor.layout());
   const bool strided = value.layout == Layout::Strided && !tensor.is_quantized();
   if (strided) {
-    if (tensor.strides() != c10::IntArrayRef(contiguous_strides(value.shape))) value.strides = tensor.strides().vec();
+    if (tensor.strides() != c10::IntArrayRef(contiguous_strides(value.shape)))
+      value.strides = tensor.strides().vec();
     value.offset = tensor.storage_offset();
     value.conj = tensor.is_conj();
     value.neg = tensor.is_neg();
   }
   if (!with_data) return value;
   if (tensor.is_meta()) throw InputError("a tensor on the meta device has no data");
-  if (tensor.numel() > kMaxElements) throw InputError(fmt::format("{} is over the limit of {} elements", describe(value), kMaxElements));
+  if (tensor.numel() > kMaxElements)
+    throw InputError(fmt::format("{} is over the limit of {} elements", describe(value), kMaxElements));
   if (strided && tensor.is_cpu()) {
     value.data = read_elements(tensor, value);
   } else {

@@ -14,14 +14,18 @@ namespace opvet {
 namespace {
 
 // In the order of the model's enums.
-constexpr auto kLayouts = std::to_array<c10::Layout>({c10::kStrided, c10::kSparse, c10::kSparseCsr, c10::kSparseCsc, c10::kSparseBsr, c10::kSparseBsc, c10::kMkldnn, c10::kJagged});
-constexpr auto kMemoryFormats = std::to_array<c10::MemoryFormat>(
-    {c10::MemoryFormat::Contiguous, c10::MemoryFormat::Preserve, c10::MemoryFormat::ChannelsLast, c10::MemoryFormat::ChannelsLast3d});
+constexpr auto kLayouts =
+    std::to_array<c10::Layout>({c10::kStrided, c10::kSparse, c10::kSparseCsr, c10::kSparseCsc,
+                                c10::kSparseBsr, c10::kSparseBsc, c10::kMkldnn, c10::kJagged});
+constexpr auto kMemoryFormats =
+    std::to_array<c10::MemoryFormat>({c10::MemoryFormat::Contiguous, c10::MemoryFormat::Preserve,
+                                      c10::MemoryFormat::ChannelsLast, c10::MemoryFormat::ChannelsLast3d});
 
 template <class Enum, class Table>
 Enum index_in(const Table& table, typename Table::value_type value) {
   const auto* const found = std::ranges::find(table, value);
-  if (found == table.end()) throw InputError(fmt::format("a call cannot describe the enum value {}", static_cast<int>(value)));
+  if (found == table.end())
+    throw InputError(fmt::format("a call cannot describe the enum value {}", static_cast<int>(value)));
   return static_cast<Enum>(found - table.begin());
 }
 
@@ -56,7 +60,9 @@ struct ToIValue {
   c10::IValue operator()(const std::string& text) const { return text; }
   c10::IValue operator()(Dtype dtype) const { return to_torch(dtype); }
   c10::IValue operator()(Layout layout) const { return to_torch(layout); }
-  c10::IValue operator()(MemoryFormat format) const { return kMemoryFormats.at(static_cast<std::size_t>(format)); }
+  c10::IValue operator()(MemoryFormat format) const {
+    return kMemoryFormats.at(static_cast<std::size_t>(format));
+  }
   c10::IValue operator()(const Device& device) const {
     try {
       return c10::Device(device.name);
@@ -80,11 +86,13 @@ struct ToIValue {
 
 Value from_int(std::int64_t value, TypeKind kind) {
   if (kind == TypeKind::Layout) return from_torch(static_cast<c10::Layout>(value));
-  if (kind == TypeKind::MemoryFormat) return index_in<MemoryFormat>(kMemoryFormats, static_cast<c10::MemoryFormat>(value));
+  if (kind == TypeKind::MemoryFormat)
+    return index_in<MemoryFormat>(kMemoryFormats, static_cast<c10::MemoryFormat>(value));
   if (kind == TypeKind::Float) return static_cast<double>(value);
   if (kind != TypeKind::Dtype) return value;
   const auto dtype = from_torch(static_cast<c10::ScalarType>(value));
-  if (!dtype) throw InputError("a call cannot describe the dtype " + dtype_name(static_cast<c10::ScalarType>(value)));
+  if (!dtype)
+    throw InputError("a call cannot describe the dtype " + dtype_name(static_cast<c10::ScalarType>(value)));
   return *dtype;
 }
 
@@ -100,7 +108,8 @@ Value from_ivalue(const c10::IValue& value, const Type& type, bool with_data) {
   if (value.isTensor()) {
     const at::Tensor& tensor = value.toTensor();
     if (!tensor.defined()) return None{};
-    if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) return from_ivalue(tensor.item(), {TypeKind::Scalar});
+    if (tensor.unsafeGetTensorImpl()->is_wrapped_number())
+      return from_ivalue(tensor.item(), {TypeKind::Scalar});
     return from_tensor(tensor, with_data);
   }
   if (value.isBool()) return value.toBool();
@@ -109,9 +118,11 @@ Value from_ivalue(const c10::IValue& value, const Type& type, bool with_data) {
   if (value.isComplexDouble()) return static_cast<std::complex<double>>(value.toComplexDouble());
   if (value.isString()) return value.toStringRef();
   if (value.isDevice()) return Device{value.toDevice().str()};
-  if (!value.isList() && !value.isTuple()) throw InputError("a call cannot describe a value of type " + value.tagKind());
+  if (!value.isList() && !value.isTuple())
+    throw InputError("a call cannot describe a value of type " + value.tagKind());
   List list;
-  for (const c10::IValue& item : value.isList() ? value.toListRef() : value.toTupleRef().elements().asArrayRef()) {
+  for (const c10::IValue& item :
+       value.isList() ? value.toListRef() : value.toTupleRef().elements().asArrayRef()) {
     list.push_back(from_ivalue(item, type, with_data));
   }
   return list;
@@ -119,12 +130,14 @@ Value from_ivalue(const c10::IValue& value, const Type& type, bool with_data) {
 
 Call call_from_stack(const OperatorInfo& info, c10::ArrayRef<c10::IValue> arguments) {
   std::vector<Value> values;
-  for (std::size_t i = 0; i < arguments.size(); ++i) values.push_back(from_ivalue(arguments[i], info.arguments.at(i).type));
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    values.push_back(from_ivalue(arguments[i], info.arguments.at(i).type));
   std::map<const c10::StorageImpl*, std::vector<TensorValue*>> sharers;
   std::vector<const c10::StorageImpl*> in_order;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     for_each_tensor_in(arguments[i], [&](const at::Tensor& tensor, int element) {
-      Value& value = element < 0 ? values[i] : std::get<List>(values[i]).at(static_cast<std::size_t>(element));
+      Value& value =
+          element < 0 ? values[i] : std::get<List>(values[i]).at(static_cast<std::size_t>(element));
       if (!value.is<TensorValue>() || !tensor.has_storage() || tensor.is_quantized()) return;
       auto& group = sharers[tensor.storage().unsafeGetStorageImpl()];
       if (group.empty()) in_order.push_back(tensor.storage().unsafeGetStorageImpl());

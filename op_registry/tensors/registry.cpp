@@ -22,12 +22,28 @@ namespace {
 
 using c10::DispatchKey;
 
-constexpr auto kListedKeys = std::to_array<DispatchKey>(
-    {DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::MPS, DispatchKey::XPU, DispatchKey::XLA, DispatchKey::Lazy, DispatchKey::PrivateUse1,
-     DispatchKey::Meta, DispatchKey::SparseCPU, DispatchKey::SparseCsrCPU, DispatchKey::QuantizedCPU, DispatchKey::MkldnnCPU,
-     DispatchKey::NestedTensorCPU, DispatchKey::BackendSelect, DispatchKey::CompositeImplicitAutograd, DispatchKey::CompositeExplicitAutograd,
-     DispatchKey::CompositeExplicitAutogradNonFunctional, DispatchKey::ADInplaceOrView, DispatchKey::Autograd, DispatchKey::AutogradCPU,
-     DispatchKey::AutocastCPU, DispatchKey::AutocastCUDA});
+constexpr auto kListedKeys = std::to_array<DispatchKey>({DispatchKey::CPU,
+                                                         DispatchKey::CUDA,
+                                                         DispatchKey::MPS,
+                                                         DispatchKey::XPU,
+                                                         DispatchKey::XLA,
+                                                         DispatchKey::Lazy,
+                                                         DispatchKey::PrivateUse1,
+                                                         DispatchKey::Meta,
+                                                         DispatchKey::SparseCPU,
+                                                         DispatchKey::SparseCsrCPU,
+                                                         DispatchKey::QuantizedCPU,
+                                                         DispatchKey::MkldnnCPU,
+                                                         DispatchKey::NestedTensorCPU,
+                                                         DispatchKey::BackendSelect,
+                                                         DispatchKey::CompositeImplicitAutograd,
+                                                         DispatchKey::CompositeExplicitAutograd,
+                                                         DispatchKey::CompositeExplicitAutogradNonFunctional,
+                                                         DispatchKey::ADInplaceOrView,
+                                                         DispatchKey::Autograd,
+                                                         DispatchKey::AutogradCPU,
+                                                         DispatchKey::AutocastCPU,
+                                                         DispatchKey::AutocastCUDA});
 
 constexpr auto kTags = std::to_array<std::pair<at::Tag, std::string_view>>({
     {at::Tag::core, "core"},
@@ -118,7 +134,8 @@ OperatorInfo read_operator(const c10::OperatorHandle& op) {
   OperatorInfo info;
   info.name = c10::toString(op.operator_name());
   info.schema = c10::toString(op.schema());
-  for (const c10::Argument& argument : op.schema().arguments()) info.arguments.push_back(read_parameter(argument));
+  for (const c10::Argument& argument : op.schema().arguments())
+    info.arguments.push_back(read_parameter(argument));
   for (const c10::Argument& result : op.schema().returns()) info.returns.push_back(read_parameter(result));
   for (const auto& [tag, name] : kTags) {
     if (op.hasTag(tag)) info.tags.emplace_back(name);
@@ -158,7 +175,8 @@ const std::vector<std::string>& sorted_names() {
 
 std::optional<c10::OperatorHandle> find_handle(std::string_view name) {
   const std::size_t dot = std::min(name.find('.'), name.size());
-  return c10::Dispatcher::singleton().findSchema({std::string(name.substr(0, dot)), std::string(name.substr(std::min(dot + 1, name.size())))});
+  return c10::Dispatcher::singleton().findSchema(
+      {std::string(name.substr(0, dot)), std::string(name.substr(std::min(dot + 1, name.size())))});
 }
 
 std::vector<std::string> operator_names() {
@@ -170,7 +188,8 @@ std::vector<std::string> overloads_of(std::string_view base_name) {
   const std::scoped_lock lock(cache().mutex);
   const std::vector<std::string>& names = sorted_names();
   // '.' sorts just before '/', and both before any character of a name.
-  return {std::ranges::lower_bound(names, base_name), std::ranges::lower_bound(names, std::string(base_name) + "/")};
+  return {std::ranges::lower_bound(names, base_name),
+          std::ranges::lower_bound(names, std::string(base_name) + "/")};
 }
 
 const OperatorInfo* find_operator(std::string_view name) {

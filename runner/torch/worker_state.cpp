@@ -19,8 +19,8 @@
 namespace opvet {
 namespace {
 
-/// Puts a fence on both sides of each block and checks it when the block is freed. An overrun is then the crash of
-/// the call that made it, and not of some later one that meets the damaged heap.
+/// Puts a fence on both sides of each block and checks it when the block is freed. An overrun is then the
+/// crash of the call that made it, and not of some later one that meets the damaged heap.
 class FencedAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {
@@ -41,20 +41,25 @@ class FencedAllocator final : public c10::Allocator {
   }
 
   c10::DeleterFnPtr raw_deleter() const override { return release; }
-  void copy_data(void* to, const void* from, std::size_t bytes) const override { default_copy_data(to, from, bytes); }
+  void copy_data(void* to, const void* from, std::size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
 
  private:
   static constexpr std::size_t kFence = 64;  ///< libtorch's alignment.
   static constexpr char kPaint = 0x5a;
 
-  static bool is_painted(const char* start, std::size_t bytes) { return *start == kPaint && std::memcmp(start, start + 1, bytes - 1) == 0; }
+  static bool is_painted(const char* start, std::size_t bytes) {
+    return *start == kPaint && std::memcmp(start, start + 1, bytes - 1) == 0;
+  }
 
   static void release(void* data) {
     if (data == nullptr) return;
     char* block = static_cast<char*>(data) - kFence;
     std::size_t bytes = 0;
     std::memcpy(&bytes, block, sizeof bytes);
-    if (!is_painted(block + sizeof bytes, kFence - sizeof bytes) || !is_painted(block + kFence + bytes, kFence)) {
+    if (!is_painted(block + sizeof bytes, kFence - sizeof bytes) ||
+        !is_painted(block + kFence + bytes, kFence)) {
       die("it wrote outside a tensor's memory");
     }
     c10::free_cpu(block);
@@ -76,11 +81,14 @@ void prepare_libtorch() {
 
 std::uint64_t global_state_fingerprint() {
   const at::Context& context = at::globalContext();
-  std::uint64_t hash = mix(static_cast<std::uint64_t>(std::fegetround()), static_cast<std::uint64_t>(at::get_num_threads()));
-  for (const bool flag : {flushes_denormals(), context.deterministicAlgorithms(), context.userEnabledMkldnn(), context.userEnabledNNPACK(),
-                          context.userEnabledFlashSDP(), context.userEnabledMathSDP(), torch::autograd::AnomalyMode::is_enabled(),
-                          at::SavedTensorDefaultHooks::is_enabled(), c10::impl::TorchDispatchModeTLS::stack_len() > 0,
-                          torch::autograd::ForwardADLevel::try_get_by_idx(0) != nullptr}) {
+  std::uint64_t hash =
+      mix(static_cast<std::uint64_t>(std::fegetround()), static_cast<std::uint64_t>(at::get_num_threads()));
+  for (const bool flag :
+       {flushes_denormals(), context.deterministicAlgorithms(), context.userEnabledMkldnn(),
+        context.userEnabledNNPACK(), context.userEnabledFlashSDP(), context.userEnabledMathSDP(),
+        torch::autograd::AnomalyMode::is_enabled(), at::SavedTensorDefaultHooks::is_enabled(),
+        c10::impl::TorchDispatchModeTLS::stack_len() > 0,
+        torch::autograd::ForwardADLevel::try_get_by_idx(0) != nullptr}) {
     hash = mix(hash, flag ? 1 : 0);
   }
   return hash;
