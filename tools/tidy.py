@@ -22,7 +22,12 @@ SEARCHED = [ROOT, ROOT / "assertions" / "include"]
 COMMON = ["algorithm", "complex", "filesystem", "functional", "map", "vector", "fmt/format.h", "fmt/ranges.h"]
 PRECOMPILED = {
     "plain": [*COMMON, "nlohmann/json.hpp"],
-    "torch": [*COMMON, "ATen/core/Tensor.h", "ATen/core/dispatch/Dispatcher.h", "torch/csrc/autograd/autograd.h"],
+    "torch": [
+        *COMMON,
+        "ATen/core/Tensor.h",
+        "ATen/core/dispatch/Dispatcher.h",
+        "torch/csrc/autograd/autograd.h",
+    ],
 }
 
 
@@ -44,7 +49,9 @@ def flags() -> list[str]:
 def includes(file: Path) -> list[Path | str]:
     """The project's headers as paths, and the others as written."""
     names = INCLUDE.findall(file.read_text())
-    found = [[folder / name for folder in (*SEARCHED, file.parent) if (folder / name).is_file()] for name in names]
+    found = [
+        [folder / name for folder in (*SEARCHED, file.parent) if (folder / name).is_file()] for name in names
+    ]
     return [paths[0] if paths else name for name, paths in zip(names, found, strict=True)]
 
 
@@ -90,7 +97,12 @@ def run_tidy(tools: Path, files: list[Path]) -> bool:
 
     def check(file: Path) -> bool:
         clean = stamp(tools, file)
-        compiler = [*flags(), *(f"-I{folder}" for folder in SEARCHED), "-include-pch", compiled[header_kind(file)]]
+        compiler = [
+            *flags(),
+            *(f"-I{folder}" for folder in SEARCHED),
+            "-include-pch",
+            compiled[header_kind(file)],
+        ]
         command = [str(part) for part in (tools / "clang-tidy", "--quiet", file, "--", *compiler)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode == 0:
