@@ -5,6 +5,7 @@
 #include "op_registry/generator/derived.h"
 #include "op_registry/generator/guesser.h"
 #include "op_registry/generator/safety.h"
+#include "op_registry/spec/spec_generator.h"
 
 namespace opvet {
 namespace {
@@ -19,12 +20,14 @@ std::optional<Derivation> usable_derivation(const OperatorInfo& info, const Spec
 }  // namespace
 
 std::string source_of_calls(const OperatorInfo& info, const SpecSet& specs) {
+  if (generates_calls(specs, info)) return "spec";
   if (usable_derivation(info, specs)) return "derived";
   return reason_not_to_guess(info) ? "none" : "guessed";
 }
 
 std::unique_ptr<Generator> make_generator(const OperatorInfo& info, const SpecSet& specs, Executor& executor,
                                           std::uint64_t seed) {
+  if (auto described = make_spec_generator(info, specs, executor, seed)) return described;
   std::optional<Derivation> derivation = usable_derivation(info, specs);
   if (!derivation) return make_guesser(info, executor);
   std::unique_ptr<Generator> base = make_generator(*derivation->base, specs, executor, seed);
