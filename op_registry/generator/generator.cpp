@@ -27,7 +27,7 @@ std::string source_of_calls(const OperatorInfo& info, const SpecSet& specs) {
 
 std::unique_ptr<Generator> make_generator(const OperatorInfo& info, const SpecSet& specs, Executor& executor,
                                           std::uint64_t seed) {
-  if (auto described = make_spec_generator(info, specs, executor, seed)) return described;
+  if (generates_calls(specs, info)) return make_spec_generator(info, specs, executor, seed);
   std::optional<Derivation> derivation = usable_derivation(info, specs);
   if (!derivation) return make_guesser(info, executor);
   std::unique_ptr<Generator> base = make_generator(*derivation->base, specs, executor, seed);
