@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "checker/compliance/compliance.h"
+#include "checker/dtype/checks.h"
 
 namespace opvet {
 namespace {
@@ -30,6 +31,13 @@ std::span<const Check> all_checks() {
       {"backward", RuleSet::parse({"composite"}), check_backward},
       {"forward-ad", RuleSet::parse({"composite"}), check_forward_ad},
       {"double-backward", RuleSet::parse({"composite"}), check_double_backward},
+      {.name = "meta", .rules = RuleSet::parse({"dtype/meta", "meta"}), .run = check_meta, .takes_rejected = true},
+      {.name = "declared", .rules = {Rule::DtypeDeclared, Rule::MetaShape}, .run = check_declared, .conclude = name_declared_rules},
+      {.name = "promotion", .rules = {Rule::DtypePromotion}, .run = check_promotion, .conclude = name_observed_rules},
+      {.name = "overloads", .rules = {Rule::DtypePromotion}, .run = check_overloads, .takes_rejected = true},
+      {.name = "autocast", .rules = {Rule::DtypeAutocast, Rule::DtypeAutocastInput}, .run = check_autocast, .takes_rejected = true},
+      {"grad-dtype", {Rule::DtypeGrad}, check_grad_dtype},
+      {.name = "backend", .rules = {Rule::DtypeBackend, Rule::BackendResult}, .run = check_backend, .enabled = has_backend_under_test},
       {.name = "runtime",
        .rules = RuleSet::parse({"runtime"}),
        .run = check_survival,

@@ -13,6 +13,7 @@
 #include "model/version.h"
 #include "op_registry/registry.h"
 #include "runner/channel.h"
+#include "runner/device_probe.h"
 #include "runner/scheduler.h"
 
 namespace opvet {
@@ -61,6 +62,7 @@ Environment describe_environment(const Options& options, const Plan& plan, const
 Workload prepare_workload(const Options& options, const Host& host) {
   Workload workload{make_plan(options, host)};
   const std::vector<std::string> loaded = load_operators(options, host);
+  require_device(workload.plan.settings.device, host);
   workload.plan.specs = SpecSet::load(options.specs);
   workload.jobs = select_jobs(options, loaded);
   workload.environment = describe_environment(options, workload.plan, workload.jobs);

@@ -10,4 +10,9 @@ namespace opvet {
 /// before a fork; the device is started by the first check that uses it.
 void prepare_device(const std::string& name);
 
+/// Starts the device if need be and puts a tensor on it. Throws InputError if that fails.
+void start_device(const std::string& name);
+
+inline bool is_cpu(const std::string& name) { return name == "cpu" || name.starts_with("cpu:"); }
+
 }  // namespace opvet

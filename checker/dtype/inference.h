@@ -17,6 +17,8 @@ struct TensorForm {
   c10::ScalarType dtype = c10::ScalarType::Undefined;  ///< Undefined stands for None.
   std::optional<Shape> sizes;    ///< A negative size depends on the data. Absent for a nested tensor.
   std::optional<Shape> strides;  ///< Absent if the layout has none, or if they depend on the data.
+
+  bool operator==(const TensorForm&) const = default;
 };
 
 /// One entry for each return value: a tensor's form alone, or those of a list's elements. It is empty for None and

@@ -1,0 +1,111 @@
+// dtype/declared, and meta/shape for declared shapes: results must be what the operator's claims say.
+#include <algorithm>
+
+#include "checker/dtype/checks.h"
+#include "checker/dtype/dtype_rule.h"
+#include "checker/dtype/sweep.h"
+#include "op_registry/tensors/convert.h"
+
+namespace opvet {
+namespace {
+
+/// Where a list comes out and lists of its length go in, each element follows from its own counterparts.
+Combination for_element(const Case& one, std::size_t element, std::size_t length) {
+  Combination narrowed = one.combination;
+  std::erase_if(narrowed.operands, [&](const Operand& operand) {
+    if (operand.element < 0 || std::cmp_equal(operand.element, element)) return false;
+    const auto index = one.trial->info().argument_index(operand.argument);
+    return index && std::get<List>(one.trial->values()[*index]).size() == length;
+  });
+  return narrowed;
+}
+
+/// The real forms, overwritten with whatever is declared of them.
+struct Declared {
+  ResultForms forms;
+  bool has_dtype = false;
+  bool has_shape = false;
+};
+
+Declared declared_for(const Case& one) {
+  const Trial& trial = *one.trial;
+  const auto& outputs = trial.subject().claims.outputs;
+  const auto& returns = trial.info().returns;
+  Declared declared{one.real};
+  for (std::size_t result = 0; result < std::min(outputs.size(), one.real.size()); ++result) {
+    const OutputClaims& claims = outputs[result];
+    // A written argument keeps its dtype, whatever the rule of the computation.
+    const bool follows_rule = trial.wants(Rule::DtypeDeclared) && !(result < returns.size() && returns[result].written);
+    const auto shape = claims.shape && trial.wants(Rule::MetaShape) ? claims.shape(trial.values()) : std::nullopt;
+    auto& forms = declared.forms[result];
+    for (std::size_t i = 0; i < forms.size(); ++i) {
+      if (forms[i].dtype == c10::ScalarType::Undefined) continue;
+      forms[i].sizes = shape;
+      declared.has_shape = declared.has_shape || shape.has_value();
+      if (!claims.dtype || !follows_rule) continue;
+      if (const auto dtype = apply_rule(*claims.dtype, trial.info(), for_element(one, i, forms.size()))) {
+        forms[i].dtype = to_torch(*dtype);
+        declared.has_dtype = true;
+      }
+    }
+  }
+  return declared;
+}
+
+/// Whether anything was declared for the case.
+bool compare(const Case& one, Sweep& sweep, OperatorResult& result) {
+  const Declared declared = declared_for(one);
+  if (declared.has_dtype) sweep.add_row(result, one).inferred["declared"] = dtype_words(declared.forms);
+  for (const Discrepancy& fault : discrepancies(one.real, declared.forms)) {
+    const bool of_dtype = fault.in == Discrepancy::In::Dtype;
+    std::string text = fault.sentence(of_dtype ? "its declared rule gives" : "its declaration gives");
+    if (one.combination.autocast) text += " (under autocast)";
+    report(result, one, of_dtype ? Rule::DtypeDeclared : Rule::MetaShape, fault.concerns, text, fault.brief("declared"));
+  }
+  return declared.has_dtype || declared.has_shape;
+}
+
+/// An autocast kernel is its author's word that the dtypes change, and ATen's composites count on those of the
+/// operators they call. Anywhere else a change is an accident, which the rule's users won't expect.
+bool casts_by_design(const OperatorInfo& info) {
+  return info.has_kernel("AutocastCPU") || (info.name_space() == "aten" && info.is_composite());
+}
+
+}  // namespace
+
+Outcome check_declared(const Trial& trial, OperatorResult& result) {
+  const auto declares = [&](const OutputClaims& output) {
+    return (output.dtype && trial.wants(Rule::DtypeDeclared)) || (output.shape && trial.wants(Rule::MetaShape));
+  };
+  if (std::ranges::none_of(trial.subject().claims.outputs, declares)) {
+    return Outcome::not_applicable("nothing is declared of its outputs");
+  }
+  if (trial.call().context.autocast && casts_by_design(trial.info())) {
+    return Outcome::not_applicable("its autocast policy overrides the declared rule");
+  }
+  auto& sweep = trial.shared<Sweep>();
+  std::int64_t compared = 0;
+  for (const Case* one : sweep.cases()) {
+    if (one->accepted && compare(*one, sweep, result)) ++compared;
+  }
+  if (trial.settings().variants && trial.wants(Rule::DtypeDeclared) && !casts_by_design(trial.info())) {
+    for (const auto& [plain, cast] : sweep.autocast_pairs()) {
+      const bool changed = plain->accepted && cast->accepted && dtype_words(plain->real) != dtype_words(cast->real);
+      if (changed && cast != &sweep.written() && compare(*cast, sweep, result)) ++compared;
+    }
+  }
+  sweep.tabulate(result);
+  return compared > 0 ? Outcome::pass(compared) : Outcome::unchecked("the declarations don't cover this call");
+}
+
+void name_declared_rules(const OperatorInfo& /*info*/, const Claims& claims, OperatorResult& result) {
+  auto& rules = result.dtypes.rules;
+  for (std::size_t output = 0; output < claims.outputs.size(); ++output) {
+    const auto& rule = claims.outputs[output].dtype;
+    if (!rule) continue;
+    if (rules.size() <= output) rules.resize(output + 1);
+    rules[output] = describe(*rule) + " (declared)";
+  }
+}
+
+}  // namespace opvet

@@ -1,0 +1,71 @@
+#include "checker/dtype/retype.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "checker/dtype/wording.h"
+
+namespace opvet {
+namespace {
+
+double away_from_zero(double value) { return std::copysign(std::ceil(std::abs(value)), value); }
+
+bool is_unsigned(Dtype dtype) {
+  return dtype == Dtype::UInt8 || dtype == Dtype::UInt16 || dtype == Dtype::UInt32 || dtype == Dtype::UInt64;
+}
+
+double real_part(const Value& number) {
+  if (const auto* value = number.get_if<bool>()) return *value ? 1 : 0;
+  if (const auto* value = number.get_if<std::int64_t>()) return static_cast<double>(*value);
+  if (const auto* value = number.get_if<double>()) return *value;
+  return number.get_if<std::complex<double>>()->real();
+}
+
+}  // namespace
+
+bool is_index_name(std::string_view name) {
+  return mentions(name, {"index", "indices", "idx", "offset", "mask", "cond", "length", "size", "pivot", "sorter",
+                         "ptr", "repeats"});
+}
+
+void retype(TensorValue& tensor, Dtype dtype) {
+  if (tensor.dtype == dtype) return;
+  if (tensor.data && kind_of(dtype) == DtypeKind::Integer) {
+    if (auto* reals = std::get_if<std::vector<double>>(&*tensor.data)) {
+      for (double& value : *reals) value = away_from_zero(is_unsigned(dtype) ? std::abs(value) : value);
+    } else if (is_unsigned(dtype)) {
+      for (std::int64_t& value : std::get<std::vector<std::int64_t>>(*tensor.data)) {
+        value = std::abs(std::max(value, -std::numeric_limits<std::int64_t>::max()));
+      }
+    }
+  }
+  tensor = with_dtype(std::move(tensor), dtype);
+}
+
+void retype_numbers(Value& value, Dtype dtype) {
+  if (auto* list = value.get_if<List>()) {
+    for (Value& element : *list) retype_numbers(element, dtype);
+  }
+  if (!value.is_number()) return;
+  const double real = real_part(value);
+  switch (kind_of(dtype)) {
+    case DtypeKind::Bool: value = real != 0; break;
+    case DtypeKind::Floating: value = real; break;
+    case DtypeKind::Complex: value = std::complex<double>(real, 0); break;
+    default:
+      // An infinity or a NaN has no integer to stand for it.
+      if (!value.is<std::int64_t>() && std::abs(real) < 0x1p62) value = static_cast<std::int64_t>(away_from_zero(real));
+  }
+}
+
+void make_zero_dim(TensorValue& tensor) {
+  const std::size_t kept = kind_of(tensor.dtype) == DtypeKind::Complex ? 2 : 1;
+  if (tensor.data) std::visit([&](auto& elements) { elements.resize(kept); }, *tensor.data);
+  tensor.shape.clear();
+  tensor.strides.reset();
+  tensor.offset = 0;
+  tensor.storage.clear();
+}
+
+}  // namespace opvet

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "checker/dtype/dispatch_observer.h"
+#include "op_registry/tensors/arguments.h"
+
+namespace opvet {
+
+/// A Meta tensor's memory is a null pointer. While this lives, a kernel that asks for that of the given tensors, or
+/// of any that an operator returns on this thread, gets an exception instead of a crash.
+class SealedMemory {
+ public:
+  /// How the exception's text starts, in lower case.
+  static constexpr std::string_view kError = "cannot access data pointer";
+
+  explicit SealedMemory(const Tensors& tensors);
+
+ private:
+  DispatchObserver observer_;
+};
+
+}  // namespace opvet

@@ -1,0 +1,36 @@
+#include "runner/device_probe.h"
+
+#include <fmt/format.h>
+
+#include "checker/dtype/device.h"
+#include "model/error.h"
+#include "runner/child.h"
+
+namespace opvet {
+namespace {
+
+constexpr std::chrono::seconds kPatience(120);
+constexpr std::string_view kWorks = "works";
+
+}  // namespace
+
+void require_device(const std::string& name, const Host& host) {
+  prepare_device(name);
+  if (is_cpu(name)) return;
+  Child child(host, [&](const Channel& channel) {
+    try {
+      start_device(name);
+      channel.send(kWorks);
+    } catch (const InputError& error) {
+      channel.send(error.what());
+    }
+  });
+  if (!child.channel().wait(kPatience)) {
+    throw InputError(fmt::format("device '{}' does not start within {} s", name, kPatience.count()));
+  }
+  const auto answer = child.channel().receive();
+  if (!answer) throw InputError(fmt::format("starting device '{}' ends in {}", name, describe_wait_status(child.stop())));
+  if (*answer != kWorks) throw InputError(*answer);
+}
+
+}  // namespace opvet
