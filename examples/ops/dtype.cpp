@@ -108,7 +108,7 @@ Tensor same_sign_fixed_meta(const Tensor& a, const Tensor& b) {
   return contiguous_mask(a);
 }
 
-// dtype/declared: the spec says that the result has x's dtype, but a sum of integers is int64.
+// dtype/declared, with --spec examples/declared.toml: it says that the result has x's dtype, but a sum of integers is int64.
 
 Tensor running_total(const Tensor& x) { return x.flatten().cumsum(0); }
 Tensor running_total_fixed(const Tensor& x) { return x.flatten().cumsum(0, x.scalar_type()); }
@@ -166,9 +166,9 @@ struct ScaleRows : torch::autograd::Function<ScaleRows<kFixed>> {
 
 // With --device lazy. dtype/backend: the device counts in int32. backend/result: it counts the wrong elements.
 
-Tensor count_positive(const Tensor& x) { return x.gt(0).sum(); }
-Tensor count_positive_in_int32(const Tensor& x) { return x.gt(0).sum(at::kInt); }
-Tensor count_negative(const Tensor& x) { return x.lt(0).sum(); }
+Tensor count_above_zero(const Tensor& x) { return x.gt(0).sum(); }
+Tensor count_above_zero_in_int32(const Tensor& x) { return x.gt(0).sum(at::kInt); }
+Tensor count_below_zero(const Tensor& x) { return x.lt(0).sum(); }
 Tensor count_others(const Tensor& x) { return x.ge(0).sum(); }
 
 }  // namespace
@@ -198,10 +198,10 @@ TORCH_LIBRARY_FRAGMENT(example, m) {
         [](const Tensor& x, const Tensor& scale) { return ScaleRows<false>::apply(x, scale); });
   m.def("scale_rows_fixed(Tensor x, Tensor scale) -> Tensor",
         [](const Tensor& x, const Tensor& scale) { return ScaleRows<true>::apply(x, scale); });
-  m.def("count_positive(Tensor x) -> Tensor", count_positive);
-  m.def("count_positive_fixed(Tensor x) -> Tensor", count_positive);
-  m.def("count_negative(Tensor x) -> Tensor", count_negative);
-  m.def("count_negative_fixed(Tensor x) -> Tensor", count_negative);
+  m.def("count_above_zero(Tensor x) -> Tensor", count_above_zero);
+  m.def("count_above_zero_fixed(Tensor x) -> Tensor", count_above_zero);
+  m.def("count_below_zero(Tensor x) -> Tensor", count_below_zero);
+  m.def("count_below_zero_fixed(Tensor x) -> Tensor", count_below_zero);
 }
 
 TORCH_LIBRARY_IMPL(example, CPU, m) {
@@ -243,8 +243,8 @@ TORCH_LIBRARY_IMPL(example, Autograd, m) {
 TORCH_LIBRARY_IMPL(example, AutocastCPU, m) { m.impl("soft_sign_fixed", soft_sign_fixed_autocast); }
 
 TORCH_LIBRARY_IMPL(example, Lazy, m) {
-  m.impl("count_positive", count_positive_in_int32);
-  m.impl("count_positive_fixed", count_positive);
-  m.impl("count_negative", count_others);
-  m.impl("count_negative_fixed", count_negative);
+  m.impl("count_above_zero", count_above_zero_in_int32);
+  m.impl("count_above_zero_fixed", count_above_zero);
+  m.impl("count_below_zero", count_others);
+  m.impl("count_below_zero_fixed", count_below_zero);
 }
