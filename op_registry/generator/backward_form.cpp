@@ -13,12 +13,14 @@ using Kind = Source::Kind;
 
 class Matcher {
  public:
-  Matcher(const OperatorInfo& forward, std::size_t input) : forward_(forward), input_(input), derivation_{&forward} {}
+  Matcher(const OperatorInfo& forward, std::size_t input)
+      : forward_(forward), input_(input), derivation_{&forward} {}
 
   std::optional<Derivation> match(const OperatorInfo& info) {
     for (const Parameter& argument : info.arguments) {
       std::optional<Source> source = same_named(argument);
-      if (!source) source = argument.type.kind == TypeKind::Tensor ? tensor_source(argument) : other_source(argument);
+      if (!source)
+        source = argument.type.kind == TypeKind::Tensor ? tensor_source(argument) : other_source(argument);
       if (!source && (argument.default_value || argument.type.optional)) {
         source = guessed({.constant = argument.default_value.value_or(None{})});
       }
@@ -37,7 +39,8 @@ class Matcher {
   std::optional<Source> same_named(const Parameter& argument) const {
     std::string_view name = argument.name;
     if (name.starts_with("saved_")) name.remove_prefix(std::string_view("saved_").size());
-    const std::optional<std::size_t> index = forward_.argument_index(name == "train" && !forward_.argument_index(name) ? "training" : name);
+    const std::optional<std::size_t> index =
+        forward_.argument_index(name == "train" && !forward_.argument_index(name) ? "training" : name);
     if (!index || is_anonymous(argument)) return std::nullopt;
     const Type& type = forward_.arguments[*index].type;
     if (type.kind != argument.type.kind || type.list != argument.type.list) return std::nullopt;
@@ -51,7 +54,8 @@ class Matcher {
     if (any_among(words, "grad grads gradient dout dy dz doutput gout") && gradients_ < returns.size()) {
       return Source{Kind::LikeOutput, gradients_++};
     }
-    if (const auto named = std::ranges::find(returns, argument.name, &Parameter::name); named != returns.end()) {
+    if (const auto named = std::ranges::find(returns, argument.name, &Parameter::name);
+        named != returns.end()) {
       return Source{Kind::Output, static_cast<std::size_t>(named - returns.begin())};
     }
     if (among(words.front(), "self input x")) return Source{Kind::Argument, input_};
@@ -70,10 +74,12 @@ class Matcher {
     if (type.kind == TypeKind::Bool) return guessed({.constant = argument.default_value.value_or(false)});
     if (type.kind == TypeKind::Dtype) return Source{Kind::DtypeOf, input_};
     if (type.kind != TypeKind::Int) return std::nullopt;
-    if (type.list && among(words.back(), "size sizes shape") && (words.size() == 1 || among(words.front(), "input self x"))) {
+    if (type.list && among(words.back(), "size sizes shape") &&
+        (words.size() == 1 || among(words.front(), "input self x"))) {
       return Source{Kind::ShapeOf, input_};
     }
-    constexpr std::array<std::string_view, 4> kAxes = {"batch_size num_weights", "channels", "height", "width"};
+    constexpr std::array<std::string_view, 4> kAxes = {"batch_size num_weights", "channels", "height",
+                                                       "width"};
     for (std::size_t axis = 0; axis < kAxes.size() && !type.list; ++axis) {
       if (among(argument.name, kAxes.at(axis))) return guessed({Kind::SizeOf, input_, axis});
     }

@@ -1,4 +1,5 @@
-// A backward operator takes its forward operator's arguments and outputs, and gradients shaped like those outputs.
+// A backward operator takes its forward operator's arguments and outputs, and gradients shaped like those
+// outputs.
 #pragma once
 
 #include <optional>

@@ -25,7 +25,9 @@ class Coverage {
     }
   }
 
-  bool has(std::size_t argument, std::size_t level) const { return seen_.contains({argument, level, argument, level}); }
+  bool has(std::size_t argument, std::size_t level) const {
+    return seen_.contains({argument, level, argument, level});
+  }
 
   /// What these levels would add: values count far more than pairs.
   std::size_t gain(const Levels& levels) const {
@@ -71,7 +73,8 @@ Levels best_levels(const std::vector<List>& options, const Coverage& coverage, C
 }
 
 /// Sets as many of the levels as go together, starting at argument `first`, and resets the others.
-Sketch apply(Prober& prober, const Sketch& base, const std::vector<List>& options, Levels& levels, std::size_t first) {
+Sketch apply(Prober& prober, const Sketch& base, const std::vector<List>& options, Levels& levels,
+             std::size_t first) {
   const int merit = merit_of(prober.probe(base));
   Sketch sketch = base;
   for (std::size_t i = 0; i < levels.size(); ++i) {
@@ -105,7 +108,8 @@ std::vector<Sketch> cover_options(Prober& prober, const Sketch& base, const std:
     if (round == 0) {
       // First the call that users make most: no optional tensors, and nothing else changed.
       Levels plain(options.size());
-      for (std::size_t i = 0; i < plain.size(); ++i) plain[i] = base[i].is(TypeKind::Tensor) ? options[i].size() : 0;
+      for (std::size_t i = 0; i < plain.size(); ++i)
+        plain[i] = base[i].is(TypeKind::Tensor) ? options[i].size() : 0;
       if (coverage.gain(plain) > 0) levels = std::move(plain);
     }
     const std::size_t enough = sketches.size() < pair_rounds ? 1 : kSingleWorth;

@@ -1,8 +1,8 @@
 #include "op_registry/generator/derivation.h"
 
 #include <algorithm>
-#include <tuple>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "op_registry/generator/backward_form.h"
@@ -38,14 +38,17 @@ std::optional<Derivation> match_same(const OperatorInfo& info, const OperatorInf
   for (std::size_t i = 0; i < info.arguments.size(); ++i) {
     const Parameter& argument = info.arguments[i];
     if (argument.is_out()) {
-      if (outs >= base.returns.size() || !same_type(argument.type, base.returns[outs].type)) return std::nullopt;
+      if (outs >= base.returns.size() || !same_type(argument.type, base.returns[outs].type))
+        return std::nullopt;
       derivation.sources.push_back({Kind::LikeOutput, outs++});
       continue;
     }
     const std::size_t place = i - outs;
     const bool renamed = place < base.arguments.size() && !info.argument_index(base.arguments[place].name);
-    const std::size_t index = base.argument_index(argument.name).value_or(renamed ? place : base.arguments.size());
-    if (index >= base.arguments.size() || !same_type(argument.type, base.arguments[index].type)) return std::nullopt;
+    const std::size_t index =
+        base.argument_index(argument.name).value_or(renamed ? place : base.arguments.size());
+    if (index >= base.arguments.size() || !same_type(argument.type, base.arguments[index].type))
+      return std::nullopt;
     derivation.sources.push_back({Kind::Argument, index});
   }
   return needs_no_more(base, derivation) ? std::optional(std::move(derivation)) : std::nullopt;
@@ -57,7 +60,8 @@ std::optional<Derivation> match_foreach(const OperatorInfo& info, const Operator
   for (std::size_t i = 0; i < info.arguments.size(); ++i) {
     const Type& type = info.arguments[i].type;
     const Type& base_type = base.arguments[i].type;
-    if (type.kind != base_type.kind || base_type.list || (base_type.optional && !type.optional)) return std::nullopt;
+    if (type.kind != base_type.kind || base_type.list || (base_type.optional && !type.optional))
+      return std::nullopt;
     const Kind single = type.kind == TypeKind::Tensor ? Kind::ZeroDim : Kind::Argument;
     derivation.sources.push_back({type.list ? Kind::EachCall : single, i});
   }
@@ -65,7 +69,8 @@ std::optional<Derivation> match_foreach(const OperatorInfo& info, const Operator
 }
 
 /// Among the overloads of these names, the first that passes on the most and has the least left over.
-std::optional<Derivation> best_match(const OperatorInfo& info, const std::vector<std::string>& names, Matcher match) {
+std::optional<Derivation> best_match(const OperatorInfo& info, const std::vector<std::string>& names,
+                                     Matcher match) {
   const auto misfit = [](const Derivation& derivation) {
     const auto passed = std::ranges::count(derivation.sources, Kind::Argument, &Source::kind);
     return std::tuple(-passed, !derivation.exact, derivation.base->arguments.size());
@@ -84,7 +89,9 @@ std::optional<Derivation> best_match(const OperatorInfo& info, const std::vector
 
 }  // namespace
 
-bool Derivation::uses(Source::Kind kind) const { return std::ranges::find(sources, kind, &Source::kind) != sources.end(); }
+bool Derivation::uses(Source::Kind kind) const {
+  return std::ranges::find(sources, kind, &Source::kind) != sources.end();
+}
 
 std::optional<Derivation> derivation_of(const OperatorInfo& info) {
   const std::string name(info.base_name());
@@ -92,14 +99,17 @@ std::optional<Derivation> derivation_of(const OperatorInfo& info) {
   const std::string bare = name.substr(space.size());
   const auto without = [&](std::string_view suffix) { return name.substr(0, name.size() - suffix.size()); };
   if (has_out(info)) {
-    return best_match(info, {name.ends_with("_out") ? without("_out") : name, name + "_functional"}, match_same);
+    return best_match(info, {name.ends_with("_out") ? without("_out") : name, name + "_functional"},
+                      match_same);
   }
-  if (bare.starts_with("__i") && bare.ends_with("__")) return best_match(info, {space + "__" + bare.substr(3)}, match_same);
+  if (bare.starts_with("__i") && bare.ends_with("__"))
+    return best_match(info, {space + "__" + bare.substr(3)}, match_same);
   for (const std::string_view suffix : {"_", "_copy", "_functional"}) {
     if (!name.ends_with(suffix) || name.ends_with("__")) continue;
     // `index_copy` is no copy of `index`: only views have such a form.
     std::optional<Derivation> derivation = best_match(info, {without(suffix)}, match_same);
-    const bool of_view = derivation && !derivation->base->returns.empty() && !derivation->base->returns[0].alias_sets.empty();
+    const bool of_view =
+        derivation && !derivation->base->returns.empty() && !derivation->base->returns[0].alias_sets.empty();
     if (derivation && (suffix != "_copy" || of_view)) return derivation;
   }
   if (constexpr std::string_view kForeach = "_foreach_"; bare.starts_with(kForeach) && !bare.ends_with('_')) {

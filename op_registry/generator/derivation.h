@@ -1,5 +1,5 @@
-// The `out=`, in-place, `_foreach` and backward forms of an operator take their calls from it. Which operator that
-// is, and where each argument comes from, is read off the names and schemas.
+// The `out=`, in-place, `_foreach` and backward forms of an operator take their calls from it. Which operator
+// that is, and where each argument comes from, is read off the names and schemas.
 #pragma once
 
 #include <cstdint>

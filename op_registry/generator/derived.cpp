@@ -31,9 +31,13 @@ Value or_empty(Value value, const Type& type) {
 
 class Derived final : public Generator {
  public:
-  Derived(const OperatorInfo& info, Derivation derivation, std::unique_ptr<Generator> base, Executor& executor,
-          std::uint64_t seed)
-      : info_(info), derivation_(std::move(derivation)), base_(std::move(base)), executor_(executor), seed_(seed) {}
+  Derived(const OperatorInfo& info, Derivation derivation, std::unique_ptr<Generator> base,
+          Executor& executor, std::uint64_t seed)
+      : info_(info),
+        derivation_(std::move(derivation)),
+        base_(std::move(base)),
+        executor_(executor),
+        seed_(seed) {}
 
   std::vector<Call> samples(std::uint64_t seed) override {
     const std::vector<Call> base_calls = base_->samples(seed);
@@ -55,7 +59,10 @@ class Derived final : public Generator {
       at += std::max<std::size_t>(count, 1);
     }
     is_tried_ = true;
-    if (merit >= kFullMerit - 1) return calls;
+    // What guessing found nothing for is no easier with an `out`.
+    if (merit >= kFullMerit - 1 ||
+        (base_calls.empty() && is_builtin(info_) && info_.arguments.back().is_out()))
+      return calls;
     guesser_ = make_guesser(info_, executor_);
     std::vector<Call> guessed = guesser_->samples(seed);
     if (guessed.empty() && !calls.empty()) guesser_.reset();
@@ -73,14 +80,18 @@ class Derived final : public Generator {
     return base_calls.empty() ? std::nullopt : derive(base_calls, chooser, reach);
   }
 
-  std::string failure() const override { return guesser_ ? guesser_->failure() : base_->failure(); }
+  std::string failure() const override {
+    return guesser_ ? guesser_->failure()
+                    : "its calls come from " + derivation_.base->name + ": " + base_->failure();
+  }
 
  private:
   std::optional<Call> derive(std::span<const Call> base_calls, Chooser& chooser, Reach reach) {
     const Call& first = base_calls.front();
     Probe answer;
     if (derivation_.uses(Kind::Output) || derivation_.uses(Kind::LikeOutput)) {
-      answer = executor_.probe(first, derivation_.uses(Kind::Output) ? ProbeDepth::Data : ProbeDepth::Forward);
+      answer =
+          executor_.probe(first, derivation_.uses(Kind::Output) ? ProbeDepth::Data : ProbeDepth::Forward);
       if (merit_of(answer) == 0) return std::nullopt;
     }
     std::vector<Values> bound;
@@ -100,8 +111,8 @@ class Derived final : public Generator {
     return make_call(info_, std::move(values), origin, first.context);
   }
 
-  static std::optional<Value> value_from(const Source& source, const std::vector<Values>& bound, const Values& outputs,
-                                         Chooser& chooser, Reach reach) {
+  static std::optional<Value> value_from(const Source& source, const std::vector<Values>& bound,
+                                         const Values& outputs, Chooser& chooser, Reach reach) {
     switch (source.kind) {
       case Kind::Constant: return source.constant;
       case Kind::Argument: return bound.front()[source.index];

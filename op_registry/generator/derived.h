@@ -8,7 +8,8 @@
 
 namespace opvet {
 
-/// Turns the calls of `base` into calls of `info`, and guesses if none of those is accepted. It keeps the references.
+/// Turns the calls of `base` into calls of `info`, and guesses if none of those is accepted. It keeps the
+/// references.
 std::unique_ptr<Generator> make_derived_generator(const OperatorInfo& info, Derivation derivation,
                                                   std::unique_ptr<Generator> base, Executor& executor,
                                                   std::uint64_t seed);

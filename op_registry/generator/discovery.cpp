@@ -13,6 +13,73 @@
 namespace opvet {
 namespace {
 
+/// The operator that the dispatcher found no kernel for, if that is the error.
+std::optional<std::string> missing_kernel(const Probe& answer) {
+  constexpr std::string_view kStart = "Could not run '";
+  if (!answer.error.starts_with(kStart)) return std::nullopt;
+  return answer.error.substr(kStart.size(), answer.error.find('\'', kStart.size()) - kStart.size());
+}
+
+/// The sketch with a kind of tensor that there is a kernel for: in the first argument, or else in all.
+std::optional<Sketch> with_a_kernel(Prober& prober, const Sketch& dense) {
+  if (!missing_kernel(prober.probe(dense))) return dense;
+  for (const bool everywhere : {false, true}) {
+    for (const Layout layout : {Layout::SparseCoo, Layout::SparseCsr, Layout::Mkldnn, Layout::Strided}) {
+      Sketch sketch = dense;
+      for (TensorValue* tensor : inputs_of(sketch)) {
+        if (!is_inexact(tensor->dtype)) continue;
+        tensor->layout = layout;
+        if (layout == Layout::Strided) tensor->dtype = Dtype::QUInt8;
+        if (!everywhere) break;
+      }
+      if (!missing_kernel(prober.probe(sketch))) return sketch;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Undoes what the search changed in passing: sizes that grew or became 1, and floats that became integers.
+void tidy(Prober& prober, Sketch& sketch, const Sketch& start) {
+  const auto adopt = [&](Sketch candidate) {
+    if (merit_of(prober.probe(candidate)) >= merit_of(prober.probe(sketch))) sketch = std::move(candidate);
+  };
+  for (std::size_t i = 0; i < sketch.size(); ++i) {
+    const auto* first = start[i].value.get_if<TensorValue>();
+    if (first == nullptr || !is_inexact(first->dtype) ||
+        is_inexact(std::get<TensorValue>(sketch[i].value).dtype))
+      continue;
+    Sketch candidate = sketch;
+    set_dtype(candidate[i], first->dtype, true);
+    adopt(std::move(candidate));
+  }
+  const Shape shape = primary_shape(sketch);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    for (const bool everywhere : {true, false}) {
+      Sketch candidate = sketch;
+      for (TensorValue* tensor : inputs_of(candidate)) {
+        if (everywhere) std::ranges::replace(tensor->shape, shape[axis], kFirstSize);
+        if (tensor->shape.size() == shape.size() && tensor->shape[axis] == shape[axis])
+          tensor->shape[axis] = kFirstSize;
+      }
+      adopt(std::move(candidate));
+    }
+  }
+}
+
+/// Losses take a target as probabilities, or as classes.
+std::optional<Sketch> with_class_target(Prober& prober, Sketch sketch) {
+  const std::optional<std::size_t> target = prober.info().argument_index("target");
+  auto* tensor = target ? sketch[*target].value.get_if<TensorValue>() : nullptr;
+  if (!target || tensor == nullptr || tensor->shape.size() != 2 || !is_inexact(tensor->dtype))
+    return std::nullopt;
+  *tensor = {.dtype = Dtype::Int64, .shape = {tensor->shape.front()}};
+  // Where it merely broadcasts, a floating vector is accepted too.
+  Sketch floating = with_value(sketch, *target, TensorValue{.shape = tensor->shape});
+  sketch[*target].fill = Fill::Index;
+  return prober.accepts(sketch) && !prober.accepts(floating) ? std::optional(std::move(sketch))
+                                                             : std::nullopt;
+}
+
 /// An integer is a dim if the operator says so of one that is out of range, whatever its name.
 void learn_dims(Prober& prober, Sketch& sketch) {
   const std::int64_t rank = std::ssize(primary_shape(sketch));
@@ -25,7 +92,9 @@ void learn_dims(Prober& prober, Sketch& sketch) {
     numbers.back() = rank + 2;
     const Value beyond = part.type().list ? integers(numbers) : Value(numbers.back());
     const std::vector<std::string> words = words_of(prober.probe(with_value(sketch, i, beyond)).error);
-    if (any_among(words, "dim dimension axis") && any_among(words, "range") && !any_among(words, "size length")) part.role = Role::Dim;
+    if (any_among(words, "dim dimension axis") && any_among(words, "range") &&
+        !any_among(words, "size length"))
+      part.role = Role::Dim;
   }
 }
 
@@ -37,7 +106,8 @@ void widen_weights(Prober& prober, Sketch& sketch) {
     TensorValue matrix = *tensor;
     set_rank(matrix.shape, 2);
     Sketch candidate = with_value(sketch, i, std::move(matrix));
-    if (output_elements(prober.probe(candidate)) > output_elements(prober.probe(sketch))) sketch = std::move(candidate);
+    if (output_elements(prober.probe(candidate)) > output_elements(prober.probe(sketch)))
+      sketch = std::move(candidate);
   }
 }
 
@@ -50,15 +120,14 @@ void free_integers(Prober& prober, Sketch& sketch) {
   const auto* output = answer.outputs.empty() ? nullptr : answer.outputs.front().get_if<TensorValue>();
   const bool elementwise = !is_builtin(info) && output != nullptr && output->shape == primary->shape;
   for (std::size_t i = 0; i < sketch.size(); ++i) {
-    const bool named_as_data = elementwise && any_among(words_of(sketch[i].parameter->name), "self input other x y a b");
+    const bool named_as_data =
+        elementwise && any_among(words_of(sketch[i].parameter->name), "self input other x y a b");
     if (sketch[i].fill != Fill::Index || (!info.has_tag("pointwise") && !named_as_data)) continue;
     Sketch candidate = sketch;
     candidate[i].fill = Fill::Any;
     if (prober.accepts(candidate)) sketch = std::move(candidate);
   }
 }
-
-bool is_absent_tensor(const Part& part) { return part.is(TypeKind::Tensor) && part.absent(); }
 
 std::optional<Sketch> with_tensor(Prober& prober, Sketch sketch, std::size_t argument) {
   guess_argument(sketch, argument);
@@ -69,14 +138,11 @@ std::optional<Sketch> with_tensor(Prober& prober, Sketch sketch, std::size_t arg
 }
 
 void add_optional_tensors(Prober& prober, Discovery& discovery) {
-  Sketch full = discovery.least;
-  const int merit = merit_of(prober.probe(full));
-  for (std::size_t i = 0; i < full.size(); ++i) {
-    if (is_absent_tensor(full[i])) guess_argument(full, i);
-  }
+  Sketch full = with_optional_tensors(discovery.least);
+  const int merit = merit_of(prober.probe(discovery.least));
   if (merit_of(prober.probe(full)) < merit) full = discovery.least;
   for (std::size_t i = 0; i < full.size(); ++i) {
-    if (!is_absent_tensor(full[i])) continue;
+    if (!full[i].is(TypeKind::Tensor) || !full[i].absent()) continue;
     std::optional<Sketch> found = with_tensor(prober, full, i);
     if (found && merit_of(prober.probe(*found)) >= merit) {
       full = std::move(*found);
@@ -97,22 +163,32 @@ Effort effort_for(const OperatorInfo& info) {
 
 Discovery discover(Prober& prober) {
   const Effort effort = effort_for(prober.info());
-  const Sketch start = first_guess(prober.info());
-  const auto size = std::clamp<std::int64_t>(std::ssize(start), 1, 4);
   prober.allow_crashes(effort.crashes);
+  const Sketch dense = first_guess(prober.info());
+  const Sketch start = with_a_kernel(prober, dense).value_or(dense);
+  if (const std::optional<std::string> missing = missing_kernel(prober.probe(start))) {
+    return {.failure =
+                fmt::format("{} has no kernel for dense, sparse, mkldnn or quantized CPU tensors", *missing)};
+  }
+  const auto size = std::clamp<std::int64_t>(std::ssize(start), 1, 4);
   SearchResult result = search(prober, start, {effort.search_probes * size / 4, effort.patience * size / 4});
   Discovery discovery;
   if (!result.accepted) {
     const std::string cause = prober.halt().empty() ? first_line(result.error) : prober.halt();
-    discovery.failure = fmt::format("it accepted none of {} guessed calls ({}); a spec can describe its arguments",
-                                    prober.probes(), cause);
+    discovery.failure =
+        fmt::format("it accepted none of {} guessed calls ({}); a spec can describe its arguments",
+                    prober.probes(), cause);
     return discovery;
   }
   prober.allow_crashes(effort.crashes);
+  tidy(prober, *result.accepted, start);
   discovery.least = improve(prober, std::move(*result.accepted));
   learn_dims(prober, discovery.least);
   widen_weights(prober, discovery.least);
   free_integers(prober, discovery.least);
+  if (std::optional<Sketch> classes = with_class_target(prober, discovery.least)) {
+    discovery.sketches.push_back(std::exchange(discovery.least, std::move(*classes)));
+  }
   add_optional_tensors(prober, discovery);
   return discovery;
 }

@@ -24,8 +24,8 @@ struct Effort {
 Effort effort_for(const OperatorInfo& info);
 
 struct Discovery {
-  /// Accepted sketches with sizes as equal as can be. The first has as many optional tensors as go together; the
-  /// others have those that it lacks. Empty if none was found.
+  /// Accepted sketches with sizes as equal as can be. The first has as many optional tensors as go together;
+  /// the others have those that it lacks. Empty if none was found.
   std::vector<Sketch> sketches;
   Sketch least;  ///< Without optional tensors.
   std::string failure;

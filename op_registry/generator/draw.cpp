@@ -25,8 +25,8 @@ std::uint64_t weight_of_size(std::int64_t size) {
   return size <= 40 ? 2 : static_cast<std::uint64_t>(size <= 72);
 }
 
-/// Maps one answer onto [low, high] in order, by weight. The bound is fixed, so that an answer keeps its meaning
-/// when other answers narrow the range.
+/// Maps one answer onto [low, high] in order, by weight. The bound is fixed, so that an answer keeps its
+/// meaning when other answers narrow the range.
 template <class Weight>
 std::int64_t draw_weighted(Chooser& chooser, std::int64_t low, std::int64_t high, Weight weight) {
   const std::uint64_t answer = chooser.below(kSizeAnswers);
@@ -57,7 +57,8 @@ ValueRange held_by(Dtype dtype, ValueRange range) {
   if (is_inexact(dtype) || kind_of(dtype) == DtypeKind::Quantized) return range;
   const bool is_signed =
       dtype == Dtype::Int8 || dtype == Dtype::Int16 || dtype == Dtype::Int32 || dtype == Dtype::Int64;
-  const int bits = dtype == Dtype::Bool ? 1 : std::min(static_cast<int>(size_of(dtype) * 8) - (is_signed ? 1 : 0), 53);
+  const int bits =
+      dtype == Dtype::Bool ? 1 : std::min(static_cast<int>(size_of(dtype) * 8) - (is_signed ? 1 : 0), 53);
   const double limit = std::ldexp(1.0, bits);
   range.low = std::clamp(std::ceil(range.low), is_signed ? -limit : 0.0, limit - 1);
   range.high = std::clamp(std::floor(range.high), range.low, limit - 1);
@@ -67,7 +68,8 @@ ValueRange held_by(Dtype dtype, ValueRange range) {
 std::vector<double> special_values(const ValueRange& range, bool integral) {
   std::vector<double> values = {0, 1, -1};
   if (range.extremes && !integral) {
-    values.insert(values.end(), {std::nan(""), kInfinity, -kInfinity, -0.0, 100, -100, 0x1p-100, 0x1p100, -0x1p100});
+    values.insert(values.end(),
+                  {std::nan(""), kInfinity, -kInfinity, -0.0, 100, -100, 0x1p-100, 0x1p100, -0x1p100});
   }
   for (const double end : {range.low, range.high}) {
     if (std::isfinite(end) && (range.extremes || std::abs(end) < 100)) values.push_back(end);
@@ -105,7 +107,8 @@ std::vector<double> ordinary_floats(std::uint64_t seed, std::size_t count, const
   for (std::size_t i = 0; i < count; ++i) {
     std::swap(order[i], order[i + random.below(cells - i)]);
     const bool negative = (i == 0 ? seed : random.next()) % 2 == 1;
-    values[i] = ordinary_float(range, (static_cast<double>(order[i]) + within) / static_cast<double>(cells), negative);
+    values[i] = ordinary_float(range, (static_cast<double>(order[i]) + within) / static_cast<double>(cells),
+                               negative);
   }
   return values;
 }
@@ -201,7 +204,8 @@ Dtype draw_dtype(Chooser& chooser, Reach reach, std::span<const Dtype> allowed) 
 }
 
 double draw_float(Chooser& chooser, Reach reach, const ValueRange& range) {
-  constexpr std::array kPlaces = {0.2, 0.7333333333333333, 0.0666666666666667, 0.6, 0.3333333333333333, 0.8666666666666667};
+  constexpr std::array kPlaces = {0.2, 0.7333333333333333, 0.0666666666666667,
+                                  0.6, 0.3333333333333333, 0.8666666666666667};
   const std::uint64_t answer = chooser.below(2 * kPlaces.size());
   const double ordinary = ordinary_float(range, kPlaces.at(answer / 2), answer % 2 == 1);
   if (reach == Reach::Small) return ordinary;
@@ -210,12 +214,14 @@ double draw_float(Chooser& chooser, Reach reach, const ValueRange& range) {
   return special ? value : ordinary;
 }
 
-Elements draw_elements(Chooser& chooser, Reach reach, Dtype dtype, std::int64_t count, const ValueRange& range) {
+Elements draw_elements(Chooser& chooser, Reach reach, Dtype dtype, std::int64_t count,
+                       const ValueRange& range) {
   const bool integral = kind_of(dtype) == DtypeKind::Bool || kind_of(dtype) == DtypeKind::Integer;
   const auto numbers = static_cast<std::size_t>(kind_of(dtype) == DtypeKind::Complex ? 2 * count : count);
   const ValueRange held = held_by(dtype, range);
   const std::uint64_t seed = chooser.below(1U << 16U);
-  std::vector<double> values = integral ? ordinary_integers(seed, numbers, held) : ordinary_floats(seed, numbers, held);
+  std::vector<double> values =
+      integral ? ordinary_integers(seed, numbers, held) : ordinary_floats(seed, numbers, held);
   if (reach == Reach::Wide) {
     constexpr std::array kStyles = {Style::Mixed,    Style::Mixed,    Style::Mixed, Style::Mixed,
                                     Style::Positive, Style::Negative, Style::Ties,  Style::Constant};
@@ -229,7 +235,8 @@ Elements draw_elements(Chooser& chooser, Reach reach, Dtype dtype, std::int64_t 
   }
   if (!integral) return values;
   std::vector<std::int64_t> integers(numbers);
-  std::ranges::transform(values, integers.begin(), [](double value) { return static_cast<std::int64_t>(value); });
+  std::ranges::transform(values, integers.begin(),
+                         [](double value) { return static_cast<std::int64_t>(value); });
   return integers;
 }
 

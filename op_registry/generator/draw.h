@@ -1,5 +1,6 @@
 // The primitives that every generator draws with. Answer 0 is the simplest, a smaller answer never gives a
-// larger size, and each primitive takes a fixed number of answers, so shrinking one leaves the others in place.
+// larger size, and each primitive takes a fixed number of answers, so shrinking one leaves the others in
+// place.
 #pragma once
 
 #include <cstdint>
@@ -39,12 +40,14 @@ auto pick(Chooser& chooser, const Options& options) {
 /// Uniform in [low, high]; the value nearest to 0 is the simplest.
 std::int64_t draw_between(Chooser& chooser, std::int64_t low, std::int64_t high);
 
-/// In [low, high]. Small is 2 to 4 where the bounds allow. Wide is mostly below 6, and favours the sizes around
-/// vector widths.
-std::int64_t draw_size(Chooser& chooser, Reach reach, std::int64_t low = 0, std::int64_t high = kMaxDrawnSize);
+/// In [low, high]. Small is 2 to 4 where the bounds allow. Wide is mostly below 6, and favours the sizes
+/// around vector widths.
+std::int64_t draw_size(Chooser& chooser, Reach reach, std::int64_t low = 0,
+                       std::int64_t high = kMaxDrawnSize);
 
 /// In [low, high]. Small is 1 to 3 where the bounds allow.
-std::int64_t draw_rank(Chooser& chooser, Reach reach, std::int64_t low = 0, std::int64_t high = kMaxDrawnRank);
+std::int64_t draw_rank(Chooser& chooser, Reach reach, std::int64_t low = 0,
+                       std::int64_t high = kMaxDrawnRank);
 
 /// `rank` sizes of at least `low`, and of at most `budget` elements in all.
 Shape draw_shape(Chooser& chooser, Reach reach, std::int64_t rank, std::int64_t low = 0,
@@ -76,7 +79,8 @@ Elements draw_elements(Chooser& chooser, Reach reach, Dtype dtype, std::int64_t 
                        const ValueRange& range = {});
 
 /// A contiguous tensor with data.
-TensorValue draw_tensor(Chooser& chooser, Reach reach, Dtype dtype, Shape shape, const ValueRange& range = {});
+TensorValue draw_tensor(Chooser& chooser, Reach reach, Dtype dtype, Shape shape,
+                        const ValueRange& range = {});
 
 /// The ways of laying the same values out in memory. None makes elements overlap.
 enum class Arrangement : std::uint8_t { Contiguous, Transposed, Gapped, Offset, ChannelsLast };

@@ -35,7 +35,8 @@ bool fits(const Sketch& sketch) {
   bool small = true;
   for_each_input(sketch, [&](const Part&, const TensorValue& tensor) {
     double elements = 1;
-    for (const std::int64_t size : tensor.shape) elements *= static_cast<double>(std::max<std::int64_t>(size, 1));
+    for (const std::int64_t size : tensor.shape)
+      elements *= static_cast<double>(std::max<std::int64_t>(size, 1));
     small = small && elements <= kMostInputElements;
   });
   return small;
@@ -59,7 +60,9 @@ Family::Family(Prober& prober, Sketch sketch)
 }
 
 Family::Span Family::learn_span(Prober& prober, const Tie& tie) const {
-  const auto answer = [&](std::int64_t count) -> const Probe& { return prober.probe(with_count(sketch_, tie, count)); };
+  const auto answer = [&](std::int64_t count) -> const Probe& {
+    return prober.probe(with_count(sketch_, tie, count));
+  };
   Span span{tie.count, tie.count + 1};
   for (const std::int64_t low : {2, 1, 0}) {
     if (low < span.low && is_allowed(answer(low))) span.low = low;
@@ -67,8 +70,10 @@ Family::Span Family::learn_span(Prober& prober, const Tie& tie) const {
   for (const std::int64_t count : {tie.count + 1, tie.count + 3, tie.count + 15}) {
     if (!is_allowed(answer(count))) break;
     span.high = count == tie.count + 15 ? std::max(count, kMaxDrawnSize / tie.sites.front().factor) : count;
-    const double ratio = static_cast<double>(output_elements(answer(count))) / static_cast<double>(output_elements_);
-    if (ratio > 1) span.growth = std::log(ratio) / std::log(static_cast<double>(count) / static_cast<double>(tie.count));
+    const double ratio =
+        static_cast<double>(output_elements(answer(count))) / static_cast<double>(output_elements_);
+    if (ratio > 1)
+      span.growth = std::log(ratio) / std::log(static_cast<double>(count) / static_cast<double>(tie.count));
   }
   return span;
 }
@@ -83,21 +88,25 @@ void Family::learn_options(Prober& prober, const Sketch& unequal, std::size_t ar
     const Probe& answer = prober.probe(with_value(tied ? sketch_ : unequal, argument, value));
     if (!tied && is_allowed(answer)) {
       sizes_outputs = sizes_outputs || (value.is_number() && output_elements(answer) != usual);
-      if (output_elements(answer) <= std::max<std::int64_t>(8 * usual, 64)) freedom.values.push_back(std::move(value));
+      if (output_elements(answer) <= std::max<std::int64_t>(8 * usual, 64))
+        freedom.values.push_back(std::move(value));
       continue;
     }
     Sketch relative = with_value(sketch_, argument, value);
     if (merit_of(prober.probe(relative)) > 0) {
       if (!tied || !value.is_number()) relatives_.push_back(std::move(relative));
     } else if (value.is<bool>() || value.is<std::string>()) {
-      if (std::optional<Sketch> repaired = repair_around(prober, relative, argument)) relatives_.push_back(std::move(*repaired));
+      if (std::optional<Sketch> repaired = repair_around(prober, relative, argument))
+        relatives_.push_back(std::move(*repaired));
     }
   }
   if (!freedom.values.empty()) {
     freedom.values.insert(freedom.values.begin() + (freedom.values.front().is<None>() ? 1 : 0), part.value);
   }
   if (part.type().list || (!part.is(TypeKind::Float) && !part.is(TypeKind::Scalar)) || sizes_outputs) return;
-  const auto takes = [&](double number) { return is_allowed(prober.probe(with_value(sketch_, argument, number))); };
+  const auto takes = [&](double number) {
+    return is_allowed(prober.probe(with_value(sketch_, argument, number)));
+  };
   if (!takes(0.75)) return;
   freedom.range.emplace();
   if (!takes(-0.75)) freedom.range->low = 0;
@@ -113,7 +122,8 @@ void Family::learn_tensor(Prober& prober, std::size_t argument) {
   if (fill == Fill::Positive || fill == Fill::Unit || fill == Fill::AboveOne || fill == Fill::Matrix) {
     Sketch free = sketch_;
     free[argument].fill = Fill::Any;
-    freedoms_[argument].any_fill = is_inexact(dtype_of(free[argument]).value_or(Dtype::Bool)) && prober.accepts(free);
+    freedoms_[argument].any_fill =
+        is_inexact(dtype_of(free[argument]).value_or(Dtype::Bool)) && prober.accepts(free);
   }
 }
 
@@ -135,7 +145,8 @@ void Family::learn_dtypes(Prober& prober) {
     for (std::size_t i = 0; i < sketch_.size(); ++i) {
       for_each_tensor(sketch_[i].value, [&](const TensorValue& tensor) {
         if (tensor.dtype == primary->dtype) alike[i] = dtype;
-        if (tensor.dtype == primary->dtype && tensor.shape.size() == primary->shape.size()) of_same_rank[i] = dtype;
+        if (tensor.dtype == primary->dtype && tensor.shape.size() == primary->shape.size())
+          of_same_rank[i] = dtype;
       });
     }
     if (!keep(std::move(alike), together)) keep(std::move(of_same_rank), together);
@@ -158,7 +169,9 @@ void Family::learn_dtypes(Prober& prober) {
 
 void Family::draw_sizes(Chooser& chooser, Reach reach, Sketch& sketch) const {
   const auto growth = [&](std::size_t i, std::int64_t count) {
-    return std::pow(static_cast<double>(std::max<std::int64_t>(count, 1)) / static_cast<double>(ties_.ties[i].count), spans_[i].growth);
+    return std::pow(
+        static_cast<double>(std::max<std::int64_t>(count, 1)) / static_cast<double>(ties_.ties[i].count),
+        spans_[i].growth);
   };
   auto outputs = static_cast<double>(output_elements_);
   for (std::size_t i = 0; i < std::max(spans_.size(), kSizeAnswers); ++i) {
@@ -166,8 +179,8 @@ void Family::draw_sizes(Chooser& chooser, Reach reach, Sketch& sketch) const {
     std::int64_t count = draw_size(chooser, reach, span.low, span.high);
     if (i >= spans_.size()) continue;
     // The sizes drawn first get the room: the later ones are still at their small first values.
-    while (count > std::max<std::int64_t>(span.low, 1) &&
-           (outputs * growth(i, count) > kMostOutputElements || !fits(with_count(sketch, ties_.ties[i], count)))) {
+    while (count > std::max<std::int64_t>(span.low, 1) && (outputs * growth(i, count) > kMostOutputElements ||
+                                                           !fits(with_count(sketch, ties_.ties[i], count)))) {
       count -= 1 + (count / 8);
     }
     count = std::max(count, span.low);
@@ -183,7 +196,8 @@ std::optional<Call> Family::draw(Chooser& chooser, Reach reach) const {
     Part& part = sketch[i];
     const Freedom& freedom = freedoms_[i];
     const std::size_t level = chooser.below(std::max<std::size_t>(freedom.values.size(), 1));
-    if (!freedom.values.empty() && (!part.is(TypeKind::Tensor) || level == 0)) part.value = freedom.values[level];
+    if (!freedom.values.empty() && (!part.is(TypeKind::Tensor) || level == 0))
+      part.value = freedom.values[level];
     if (part.is(TypeKind::Tensor)) {
       const Arrangement arrangement = draw_arrangement(chooser, reach);
       if (freedom.any_strides) part.arrangement = arrangement;

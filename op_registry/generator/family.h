@@ -1,5 +1,5 @@
-// A family is all that may vary about one accepted sketch: sizes, options, dtypes, strides and values. It is learnt
-// once, by probing, and then calls are drawn from it without running the operator.
+// A family is all that may vary about one accepted sketch: sizes, options, dtypes, strides and values. It is
+// learnt once, by probing, and then calls are drawn from it without running the operator.
 #pragma once
 
 #include <cstdint>
@@ -46,9 +46,10 @@ class Family {
   Sketch sketch_;
   Ties ties_;
   std::int64_t output_elements_;
-  std::vector<Span> spans_;               ///< By tie.
-  std::vector<Freedom> freedoms_;         ///< By argument.
-  std::vector<std::vector<std::optional<Dtype>>> dtypes_;  ///< Each is by argument, and the first changes none.
+  std::vector<Span> spans_;        ///< By tie.
+  std::vector<Freedom> freedoms_;  ///< By argument.
+  std::vector<std::vector<std::optional<Dtype>>>
+      dtypes_;  ///< Each is by argument, and the first changes none.
   std::vector<Sketch> relatives_;
 };
 

@@ -116,7 +116,8 @@ Elements draw_fill(Chooser& chooser, Reach reach, const TensorValue& tensor, Fil
         std::vector<double> values(data.begin(), data.end());
         const std::size_t rank = tensor.shape.size();
         const auto width = static_cast<std::size_t>(rank == 0 ? 1 : tensor.shape.back());
-        const bool square = fill == Fill::Matrix && rank >= 2 && tensor.shape[rank - 2] == tensor.shape.back();
+        const bool square =
+            fill == Fill::Matrix && rank >= 2 && tensor.shape[rank - 2] == tensor.shape.back();
         for (std::size_t at = 0; at < values.size(); at += square ? width * width : width) {
           if (square) make_definite(Row(values).subspan(at, width * width), width);
           shape_row(Row(values).subspan(at, width), reach, fill, extent);

@@ -7,7 +7,9 @@
 namespace opvet {
 namespace {
 
-bool named(const Part& part, std::string_view words) { return any_among(words_of(part.parameter->name), words); }
+bool named(const Part& part, std::string_view words) {
+  return any_among(words_of(part.parameter->name), words);
+}
 
 TensorValue guess_tensor(const Sketch& sketch, const Part& part) {
   const TensorValue* primary = primary_of(sketch);
@@ -17,7 +19,8 @@ TensorValue guess_tensor(const Sketch& sketch, const Part& part) {
   if (primary != nullptr && is_inexact(primary->dtype)) tensor.dtype = primary->dtype;
   switch (part.role) {
     case Role::Index:
-    case Role::Lengths: return {.dtype = Dtype::Int64, .shape = {kFirstSize}};
+    case Role::Lengths:
+      return {.dtype = Dtype::Int64, .shape = part.parameter->written ? tensor.shape : Shape{kFirstSize}};
     case Role::Offsets: return {.dtype = Dtype::Int64, .shape = {kFirstSize + 1}};
     case Role::Mask: tensor.dtype = Dtype::Bool; break;
     case Role::Channel:
@@ -89,22 +92,6 @@ Value guess_list(const Sketch& sketch, std::size_t argument) {
   return List(part.type().optional_elements ? 1 : 2, element);
 }
 
-/// An operator without a dense kernel starts with the kind of tensor that it has a kernel for.
-void follow_kernels(const OperatorInfo& info, Sketch& sketch) {
-  const std::vector<TensorValue*> inputs = inputs_of(sketch);
-  if (info.runs_on_cpu() || inputs.empty()) return;
-  TensorValue& first = *inputs.front();
-  if (info.has_kernel("SparseCPU")) {
-    first.layout = Layout::SparseCoo;
-  } else if (info.has_kernel("SparseCsrCPU")) {
-    first.layout = Layout::SparseCsr;
-  } else if (info.has_kernel("MkldnnCPU")) {
-    first.layout = Layout::Mkldnn;
-  } else if (info.has_kernel("QuantizedCPU")) {
-    first.dtype = Dtype::QUInt8;
-  }
-}
-
 }  // namespace
 
 Value guess_element(const Sketch& sketch, std::size_t argument) {
@@ -136,6 +123,13 @@ void guess_argument(Sketch& sketch, std::size_t argument) {
   part.fill = fill_for(part);
 }
 
+Sketch with_optional_tensors(Sketch sketch) {
+  for (std::size_t i = 0; i < sketch.size(); ++i) {
+    if (sketch[i].is(TypeKind::Tensor) && sketch[i].absent()) guess_argument(sketch, i);
+  }
+  return sketch;
+}
+
 Sketch first_guess(const OperatorInfo& info) {
   Sketch sketch;
   for (const Parameter& parameter : info.arguments) {
@@ -148,7 +142,6 @@ Sketch first_guess(const OperatorInfo& info) {
   if (!sketch.empty() && (sketch[0].role == Role::Channel || sketch[0].role == Role::Scale)) {
     for_each_tensor(sketch[0].value, [](TensorValue& tensor) { set_rank(tensor.shape, 2); });
   }
-  follow_kernels(info, sketch);
   return sketch;
 }
 

@@ -13,7 +13,8 @@ namespace {
 /// Nothing if the operator must not be called unasked, or its base has no calls to give.
 std::optional<Derivation> usable_derivation(const OperatorInfo& info, const SpecSet& specs) {
   std::optional<Derivation> derivation = derivation_of(info);
-  if (!derivation || reason_not_to_guess(info) || source_of_calls(*derivation->base, specs) == "none") return std::nullopt;
+  if (!derivation || reason_not_to_guess(info) || source_of_calls(*derivation->base, specs) == "none")
+    return std::nullopt;
   return derivation;
 }
 

@@ -17,7 +17,8 @@ constexpr int kCrashesPerFamily = 6;
 class Guesser final : public Generator {
  public:
   Guesser(const OperatorInfo& info, Executor& executor) : prober_(info, executor) {
-    if (std::optional<std::string> reason = reason_not_to_guess(info)) discovery_ = Discovery{.failure = std::move(*reason)};
+    if (std::optional<std::string> reason = reason_not_to_guess(info))
+      discovery_ = Discovery{.failure = std::move(*reason)};
   }
 
   std::vector<Call> samples(std::uint64_t seed) override { return samples_of(prober_, discovery(), seed); }
@@ -26,12 +27,15 @@ class Guesser final : public Generator {
     if (discovery().sketches.empty()) return std::nullopt;
     if (ranks_.empty()) learn_ranks();
     const std::int64_t wanted = draw_rank(chooser, reach);
-    Rank& rank = std::ranges::min_element(ranks_, {}, [&](const auto& entry) { return std::abs(entry.first - wanted); })->second;
+    Rank& rank = std::ranges::min_element(ranks_, {}, [&](const auto& entry) {
+                   return std::abs(entry.first - wanted);
+                 })->second;
     if (!rank.relatives) rank.relatives = relatives_of(rank.sketch);
     // Answer 0 and two thirds of all keep to the rank's own family.
     const std::size_t count = rank.relatives->size();
     const std::size_t answer = chooser.below(std::max<std::size_t>(3 * count, 1));
-    return family_of(count == 0 || answer < 2 * count ? rank.sketch : (*rank.relatives)[answer - (2 * count)]).draw(chooser, reach);
+    return family_of(count == 0 || answer < 2 * count ? rank.sketch : (*rank.relatives)[answer - (2 * count)])
+        .draw(chooser, reach);
   }
 
   std::string failure() const override { return discovery_ ? discovery_->failure : std::string(); }
@@ -67,7 +71,8 @@ class Guesser final : public Generator {
     const Family& family = family_of(sketch);
     std::vector<Sketch> relatives = relistings_of(prober_, sketch);
     relatives.insert(relatives.end(), family.relatives().begin(), family.relatives().end());
-    std::ranges::move(broadcasts_of(prober_, sketch, family.ties(), Reach::Wide), std::back_inserter(relatives));
+    std::ranges::move(broadcasts_of(prober_, sketch, family.ties(), Reach::Wide),
+                      std::back_inserter(relatives));
     const std::vector<Sketch>& found = discovery().sketches;
     if (sketch == found.front()) relatives.insert(relatives.end(), found.begin() + 1, found.end());
     return relatives;

@@ -85,7 +85,8 @@ std::string_view take_token(std::string_view& text) {
     while (end < text.size() && (is_letter(text[end]) || is_digit(text[end]))) ++end;
   } else if (is_digit(text[0]) || after_sign) {
     double number = 0;
-    end = std::max<std::size_t>(std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data(), 1);
+    end = std::max<std::size_t>(
+        std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data(), 1);
   }
   const std::string_view token = text.substr(0, end);
   text.remove_prefix(end);
@@ -95,7 +96,8 @@ std::string_view take_token(std::string_view& text) {
 std::optional<double> number_in(std::string_view token) {
   double number = 0;
   if (token.empty() || is_letter(token[0])) return std::nullopt;
-  if (std::from_chars(token.data(), token.data() + token.size(), number).ec != std::errc{}) return std::nullopt;
+  if (std::from_chars(token.data(), token.data() + token.size(), number).ec != std::errc{})
+    return std::nullopt;
   return number;
 }
 
@@ -160,16 +162,19 @@ void read_number(double number, std::string_view rest, Hints& hints) {
 
 void read_topics(const std::vector<std::string>& words, Hints& hints) {
   const auto has = [&](std::string_view list) { return any_among(words, list); };
-  hints.about_rank = hints.about_rank || !hints.shapes.empty() ||
-                     has("dim dims ndim dimension dimensions dimensional dimensionality ndimension rank matrix "
-                         "matrices vector shape");
+  hints.about_rank =
+      hints.about_rank || !hints.shapes.empty() ||
+      has("dim dims ndim dimension dimensions dimensional dimensionality ndimension rank matrix "
+          "matrices vector shape");
   hints.about_size = has(
       "size sizes shape shapes numel elements element match mismatch divisible multiple even odd channels "
       "columns rows equal same length dimension square width height small large");
   hints.about_dtype = !hints.dtypes.empty() || has("dtype dtypes type types scalar_type implemented");
   hints.about_length = has("length list empty number many few len tuple ints values entries contain");
-  hints.about_absence = has("none defined undefined provided specified specify required requires has_value given");
-  hints.about_range = has("range positive negative greater less between least most bounds invalid zero exceed");
+  hints.about_absence =
+      has("none defined undefined provided specified specify required requires has_value given");
+  hints.about_range =
+      has("range positive negative greater less between least most bounds invalid zero exceed");
   hints.about_strides = has("contiguous is_contiguous channels_last channelslast stride strides col_major");
   hints.about_boxes = has("roi rois box boxes bboxes dets");
 }
@@ -202,7 +207,9 @@ Hints read_hints(std::string_view error, const Sketch& sketch) {
   }
   for (std::size_t i = 0; i < sketch.size(); ++i) {
     std::string name = lower(sketch[i].parameter->name);
-    const auto mentions = [&](std::string_view word) { return std::ranges::find(words, word) != words.end(); };
+    const auto mentions = [&](std::string_view word) {
+      return std::ranges::find(words, word) != words.end();
+    };
     bool is_named = mentions(name) || mentions(name + "s") || mentions(name + "_t") || mentions(name + "_") ||
                     (name == "self" && mentions("input"));
     if (name.find('_', 1) != std::string::npos) {
@@ -235,7 +242,8 @@ std::string gist_of(std::string_view error, const Sketch& sketch) {
   bool reporting = false;  // Past the point where the error turns from what it wants to what it got.
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view token = take_token(rest);
-    if (is_digit(token.back()) && !is_letter(token[0]) && rest.starts_with('x')) rest.remove_prefix(1);  // 2x3
+    if (is_digit(token.back()) && !is_letter(token[0]) && rest.starts_with('x'))
+      rest.remove_prefix(1);  // 2x3
     if (!is_letter(token[0]) || echoes(token)) continue;
     reporting = reporting || among(token, "but got found implemented same unsupported");
     if (reporting && !dtypes_named(token).empty()) continue;

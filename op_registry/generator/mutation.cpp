@@ -17,7 +17,8 @@ constexpr std::int64_t kLongestList = 12;
 
 class Mutator {
  public:
-  Mutator(Sketch& sketch, const Hints& hints, Chooser& chooser) : sketch_(sketch), hints_(hints), chooser_(chooser) {}
+  Mutator(Sketch& sketch, const Hints& hints, Chooser& chooser)
+      : sketch_(sketch), hints_(hints), chooser_(chooser) {}
 
   void run() {
     const bool tensors = has(is_tensor);
@@ -77,7 +78,9 @@ class Mutator {
   /// Mostly one that the error names. Some argument passes the filter.
   std::size_t choose(Filter filter) {
     std::vector<std::size_t> candidates;
-    if (mostly()) std::ranges::copy_if(hints_.arguments, std::back_inserter(candidates), [&](std::size_t i) { return filter(sketch_[i]); });
+    if (mostly())
+      std::ranges::copy_if(hints_.arguments, std::back_inserter(candidates),
+                           [&](std::size_t i) { return filter(sketch_[i]); });
     const bool named = !candidates.empty();
     for (std::size_t i = 0; i < sketch_.size() && !named; ++i) {
       if (filter(sketch_[i])) candidates.push_back(i);
@@ -111,7 +114,8 @@ class Mutator {
     for (Part* part : parts) {
       if (part->role == Role::Resized) continue;
       List* list = part->value.get_if<List>();
-      Value& value = list != nullptr && !list->empty() && !mostly() ? (*list)[chooser_.below(list->size())] : part->value;
+      Value& value = list != nullptr && !list->empty() && !mostly() ? (*list)[chooser_.below(list->size())]
+                                                                    : part->value;
       for_each_tensor(value, [&](TensorValue& tensor) {
         edit(tensor.shape);
         const bool box = tensor.shape.size() == 2 && (tensor.shape[1] == 4 || tensor.shape[1] == 5);
@@ -157,9 +161,11 @@ class Mutator {
   }
 
   void change_rank() {
-    const auto parts = choose_tensors([](const auto& a, const auto& b) { return a.shape.size() == b.shape.size(); });
+    const auto parts =
+        choose_tensors([](const auto& a, const auto& b) { return a.shape.size() == b.shape.size(); });
     const std::int64_t current = std::ssize(first_tensor(*parts.front()).shape);
-    const std::int64_t rank = hinted_or<std::int64_t>(hints_.ranks, {current + 1, current - 1, 1, 1, 3, 4, 0, 5});
+    const std::int64_t rank =
+        hinted_or<std::int64_t>(hints_.ranks, {current + 1, current - 1, 1, 1, 3, 4, 0, 5});
     if (rank > kMaxDrawnRank + 1) return;
     const bool at_front = mostly();
     edit_shapes(parts, [&](Shape& shape) {
@@ -173,7 +179,8 @@ class Mutator {
     const Shape model = first_tensor(*parts.front()).shape;
     if (model.empty()) return;
     const std::int64_t rank = std::ssize(model);
-    std::int64_t axis = coin() ? draw_between(chooser_, 0, rank - 1) : hinted_or<std::int64_t>(hints_.integers, {-1});
+    std::int64_t axis =
+        coin() ? draw_between(chooser_, 0, rank - 1) : hinted_or<std::int64_t>(hints_.integers, {-1});
     axis = axis < -rank || axis >= rank ? rank - 1 : (axis + rank) % rank;
     const std::int64_t old = model[axis];
     const std::int64_t size = other_number(old);
@@ -203,9 +210,9 @@ class Mutator {
   }
 
   Dtype other_dtype() {
-    return hinted_or(hints_.dtypes, {Dtype::Int64, Dtype::Int64, Dtype::Int64, Dtype::Int32, Dtype::Bool, Dtype::Float32,
-                                     Dtype::Float64, Dtype::Complex64, Dtype::UInt8, Dtype::Int8, Dtype::BFloat16,
-                                     Dtype::Float16});
+    return hinted_or(hints_.dtypes, {Dtype::Int64, Dtype::Int64, Dtype::Int64, Dtype::Int32, Dtype::Bool,
+                                     Dtype::Float32, Dtype::Float64, Dtype::Complex64, Dtype::UInt8,
+                                     Dtype::Int8, Dtype::BFloat16, Dtype::Float16});
   }
 
   void change_dtype() {
@@ -215,8 +222,9 @@ class Mutator {
   }
 
   void change_fill() {
-    const Fill fill = hinted_or(hints_.fills, {Fill::Positive, Fill::Unit, Fill::Zeros, Fill::Ones, Fill::Offsets,
-                                               Fill::Lengths, Fill::Parts, Fill::Sorted, Fill::Matrix});
+    const Fill fill =
+        hinted_or(hints_.fills, {Fill::Positive, Fill::Unit, Fill::Zeros, Fill::Ones, Fill::Offsets,
+                                 Fill::Lengths, Fill::Parts, Fill::Sorted, Fill::Matrix});
     const bool counts = fill == Fill::Index || (fill >= Fill::Offsets && fill <= Fill::Parts);
     const bool unbounded = fill == Fill::Positive || fill == Fill::AboveOne || fill >= Fill::Simplex;
     for (Part* part : choose_tensors([](const auto& a, const auto& b) { return a.dtype == b.dtype; })) {
@@ -237,7 +245,8 @@ class Mutator {
   }
 
   Value other_integer(const Part& part, std::int64_t current) {
-    if (part.role == Role::Dim && mostly()) return draw_between(chooser_, -1, std::ssize(primary_shape(sketch_)));
+    if (part.role == Role::Dim && mostly())
+      return draw_between(chooser_, -1, std::ssize(primary_shape(sketch_)));
     const bool positive = part.role == Role::Size || part.role == Role::Count;
     const std::int64_t number = coin() ? other_number(current) : draw_between(chooser_, positive ? 1 : 0, 3);
     return number > kLargestSize || number < (positive ? 1 : -1) ? current : number;
@@ -246,15 +255,16 @@ class Mutator {
   Value other_value(const Part& part, const Value& current) {
     if (const auto* flag = current.get_if<bool>()) return !*flag;
     if (current.is<Dtype>()) return other_dtype();
-    if (current.is<Layout>()) return hinted_or(hints_.layouts, {Layout::Strided, Layout::SparseCoo, Layout::SparseCsr});
+    if (current.is<Layout>())
+      return hinted_or(hints_.layouts, {Layout::Strided, Layout::SparseCoo, Layout::SparseCsr});
     if (current.is<MemoryFormat>()) return coin() ? MemoryFormat::Contiguous : MemoryFormat::ChannelsLast;
     const auto* integer = current.get_if<std::int64_t>();
     if (part.is(TypeKind::Int) || (part.is(TypeKind::Scalar) && coin())) {
       return other_integer(part, integer == nullptr ? 1 : *integer);
     }
     if (!current.is_number()) return current;
-    const double number = hinted_or(hints_.floats, {0.0, 0.25, 0.75, 1.0, 2.0, 4.0, -1.0});
-    return coin() ? number : number + pick(chooser_, std::array{0.5, -0.5, 0.0625});
+    const double number = hinted_or(hints_.floats, {0.0, 1e-5, 0.25, 0.75, 1.0, 2.0, 4.0, -1.0});
+    return pick(chooser_, std::array{number, number, number / 2, number + 0.5, number - 0.5});
   }
 
   void change_option() {
@@ -309,7 +319,11 @@ class Mutator {
     }
   }
 
-  void add_argument() { guess_argument(sketch_, choose(is_absent)); }
+  /// Some go together, as a running mean and a running variance do.
+  void add_argument() {
+    guess_argument(sketch_, choose(is_absent));
+    if (has(is_absent) && !mostly()) guess_argument(sketch_, choose(is_absent));
+  }
 
   Sketch& sketch_;
   const Hints& hints_;

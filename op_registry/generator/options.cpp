@@ -44,7 +44,10 @@ Shape integers_for(Prober& prober, const Sketch& sketch, std::size_t argument, R
 List floats_for(const Part& part, Reach reach) {
   const bool is_order = any_among(words_of(part.parameter->name), "p ord norm");
   if (part.role == Role::Epsilon) return {0.125, 0.0};
-  if (part.is(TypeKind::Float) && !is_order) return {0.0, 0.25, 1.5, -0.5, 1.0};
+  if (part.is(TypeKind::Float) && !is_order) {
+    const bool negative_is_usual = reach == Reach::Wide || part.role == Role::Low;
+    return negative_is_usual ? List{0.0, 0.25, 1.5, -0.5, 1.0} : List{0.0, 0.25, 1.0, 1.5};
+  }
   if (part.is(TypeKind::Float)) return {0.0, 1.0, 2.0, 3.0, 0.25, std::numeric_limits<double>::infinity()};
   List values = {0.5, std::int64_t{0}, std::int64_t{1}, -1.5, std::int64_t{2}, std::int64_t{3}};
   if (is_order) values.insert(values.begin() + 1, std::numeric_limits<double>::infinity());
@@ -57,13 +60,15 @@ List strings_that_matter(Prober& prober, const Sketch& sketch, std::size_t argum
   List words;
   std::vector<std::vector<Value>> results;
   std::vector<std::string> vocabulary = vocabulary_for(sketch[argument].parameter->name);
-  if (const auto* current = sketch[argument].value.get_if<std::string>()) vocabulary.insert(vocabulary.begin(), *current);
+  if (const auto* current = sketch[argument].value.get_if<std::string>())
+    vocabulary.insert(vocabulary.begin(), *current);
   for (const std::string& word : vocabulary) {
     const std::optional<Call> call = prober.call_for(with_value(sketch, argument, word));
     if (!call || !prober.halt().empty()) break;
     Probe answer = prober.executor().probe(*call, ProbeDepth::Data);
     if (answer.answer == Probe::Answer::Died) break;
-    if (!answer.accepted() || !answer.finite || std::ranges::find(results, answer.outputs) != results.end()) continue;
+    if (!answer.accepted() || !answer.finite || std::ranges::find(results, answer.outputs) != results.end())
+      continue;
     results.push_back(std::move(answer.outputs));
     words.emplace_back(word);
   }
@@ -96,7 +101,8 @@ List elements_for(Prober& prober, const Sketch& sketch, std::size_t argument, Re
     case TypeKind::Float:
     case TypeKind::Scalar: return floats_for(part, reach);
     case TypeKind::String: return part.type().list ? List{} : strings_for(prober, sketch, argument);
-    case TypeKind::Dtype: return wide ? List(common_dtypes().begin(), common_dtypes().end()) : List{Dtype::Float64};
+    case TypeKind::Dtype:
+      return wide ? List(common_dtypes().begin(), common_dtypes().end()) : List{Dtype::Float64};
     case TypeKind::MemoryFormat: return {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast};
     default: return {};
   }
@@ -113,7 +119,9 @@ List whole_lists_for(const Sketch& sketch, const Part& part) {
     if (!all.empty()) std::rotate(rotated.begin(), rotated.begin() + 1, rotated.end());
     for (std::int64_t& dim : rotated) dim -= std::ssize(all);
     List lists = {integers({-1}), integers(all), integers({0}), integers(reversed), integers(rotated)};
-    if (part.type().length > 1) std::erase_if(lists, [&](const Value& list) { return std::ssize(std::get<List>(list)) < part.type().length; });
+    if (part.type().length > 1)
+      std::erase_if(lists,
+                    [&](const Value& list) { return std::ssize(std::get<List>(list)) < part.type().length; });
     return lists;
   }
   if (part.type().length > 0 || (part.role != Role::Size && part.role != Role::Unknown)) return {};

@@ -7,8 +7,8 @@
 
 namespace opvet {
 
-/// The values worth trying in place of the argument's, the likeliest first; for a tensor only its absence. The
-/// operator may yet reject them. Strings are asked of the operator, so this may probe.
+/// The values worth trying in place of the argument's, the likeliest first; for a tensor only its absence.
+/// The operator may yet reject them. Strings are asked of the operator, so this may probe.
 std::vector<Value> options_for(Prober& prober, const Sketch& sketch, std::size_t argument, Reach reach);
 
 Sketch with_value(Sketch sketch, std::size_t argument, Value value);

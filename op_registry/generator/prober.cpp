@@ -22,7 +22,8 @@ const Probe& Prober::probe(const Sketch& sketch) {
   Probe answer = executor_.probe(*call, ProbeDepth::Forward);
   if (answer.answer == Probe::Answer::Died) {
     halted_for_good_ = answer.error.find("does not return") != std::string::npos;
-    if (--crashes_left_ <= 0 || halted_for_good_) halt_ = "guessed calls kill it: " + first_line(answer.error);
+    if (--crashes_left_ <= 0 || halted_for_good_)
+      halt_ = "guessed calls kill it: " + first_line(answer.error);
   } else if (!answer.accepted() && reaches_outside(answer.error)) {
     halted_for_good_ = true;
     halt_ = "it seems to use files or the network: " + first_line(answer.error);
@@ -47,7 +48,8 @@ int merit_of(const Probe& probe) {
   const std::int64_t elements = output_elements(probe);
   if (!probe.accepted() || elements > 16 * kMaxDrawnElements) return 0;
   bool has_tensor = false;
-  for (const Value& output : probe.outputs) for_each_tensor(output, [&](const TensorValue&) { has_tensor = true; });
+  for (const Value& output : probe.outputs)
+    for_each_tensor(output, [&](const TensorValue&) { has_tensor = true; });
   return 1 + (has_tensor && elements == 0 ? 0 : 2) + (probe.finite ? 1 : 0);
 }
 

@@ -9,8 +9,8 @@
 
 namespace opvet {
 
-/// Tries the sketches of one operator, each at most once. It always fills them in with the same data, so what is
-/// learnt about an operator doesn't depend on the run's seed.
+/// Tries the sketches of one operator, each at most once. It always fills them in with the same data, so what
+/// is learnt about an operator doesn't depend on the run's seed.
 class Prober {
  public:
   Prober(const OperatorInfo& info, Executor& executor) : info_(info), executor_(executor) {}
@@ -26,7 +26,8 @@ class Prober {
   /// The call that `probe` tries.
   std::optional<Call> call_for(const Sketch& sketch) const;
 
-  /// Why nothing more is tried: the operator crashed too often, hung, or reached for a file. Empty until then.
+  /// Why nothing more is tried: the operator crashed too often, hung, or reached for a file. Empty until
+  /// then.
   const std::string& halt() const { return halt_; }
   /// Lets it go on for that many more crashes, if crashes were why it halted.
   void allow_crashes(int count);
@@ -47,7 +48,8 @@ class Prober {
 /// The elements of all the outputs, added up.
 std::int64_t output_elements(const Probe& probe);
 
-/// How much a check can learn from a call: 0 if rejected, then more for outputs that are not empty, and finite.
+/// How much a check can learn from a call: 0 if rejected, then more for outputs that are not empty, and
+/// finite.
 int merit_of(const Probe& probe);
 inline constexpr int kFullMerit = 4;
 

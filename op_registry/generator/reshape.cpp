@@ -9,11 +9,14 @@ namespace {
 
 /// Keeps dims in range, and lets a list that spelt out the old shape or all its dims do so for the new one.
 void follow_rank(Sketch& sketch, const Shape& old_shape, std::int64_t rank, bool lists_follow) {
-  const auto in_range = [&](std::int64_t dim) { return std::clamp(dim, -std::max<std::int64_t>(rank, 1), std::max<std::int64_t>(rank - 1, 0)); };
+  const auto in_range = [&](std::int64_t dim) {
+    return std::clamp(dim, -std::max<std::int64_t>(rank, 1), std::max<std::int64_t>(rank - 1, 0));
+  };
   for (Part& part : sketch) {
     if (!part.is(TypeKind::Int) || part.absent()) continue;
     Shape numbers = integers_in(part.value);
-    const bool whole = lists_follow && part.type().list && part.type().length == 0 && numbers.size() == old_shape.size();
+    const bool whole =
+        lists_follow && part.type().list && part.type().length == 0 && numbers.size() == old_shape.size();
     if (part.role == Role::Dim && whole) {
       numbers.resize(rank);
       std::iota(numbers.rbegin(), numbers.rend(), 0);
@@ -35,15 +38,19 @@ Sketch reranked(Sketch sketch, std::int64_t rank, Followers followers, bool list
   const Shape old_shape = primary->shape;
   for (TensorValue* tensor : inputs_of(sketch)) {
     const bool same_rank = tensor->shape.size() == old_shape.size();
-    const bool follows = followers == Followers::OfSameRank ? same_rank : followers == Followers::All && !tensor->shape.empty();
-    if (tensor == primary || follows) set_rank(tensor->shape, std::ssize(tensor->shape) + rank - std::ssize(old_shape));
+    const bool follows = followers == Followers::OfSameRank
+                             ? same_rank
+                             : followers == Followers::All && !tensor->shape.empty();
+    if (tensor == primary || follows)
+      set_rank(tensor->shape, std::ssize(tensor->shape) + rank - std::ssize(old_shape));
   }
   follow_rank(sketch, old_shape, rank, lists_follow);
   return sketch;
 }
 
 void keep_if_accepted(Prober& prober, Sketch sketch, std::vector<Sketch>& kept) {
-  if (merit_of(prober.probe(sketch)) > 0 && std::ranges::find(kept, sketch) == kept.end()) kept.push_back(std::move(sketch));
+  if (merit_of(prober.probe(sketch)) > 0 && std::ranges::find(kept, sketch) == kept.end())
+    kept.push_back(std::move(sketch));
 }
 
 }  // namespace
@@ -83,7 +90,8 @@ std::vector<Sketch> broadcasts_of(Prober& prober, const Sketch& sketch, const Ti
     }
   } else {
     // As many tensors at once as the operator allows: the others from the last, then the first.
-    for (const auto& [for_others, for_first] : {std::pair(drop_first, narrow_last), std::pair(drop_all, Edit{})}) {
+    for (const auto& [for_others, for_first] :
+         {std::pair(drop_first, narrow_last), std::pair(drop_all, Edit{})}) {
       Sketch combined = sketch;
       for (std::size_t i = count; i-- > (for_first == nullptr ? 1 : 0);) {
         Sketch candidate = edited(combined, i, i == 0 ? for_first : for_others);
@@ -107,7 +115,8 @@ std::vector<Sketch> relistings_of(Prober& prober, const Sketch& sketch) {
     Sketch candidate = sketch;
     for (Part& part : candidate) {
       List* list = part.value.get_if<List>();
-      const bool follows = list != nullptr && list->size() == length && part.type().length == 0 && part.role != Role::Dim;
+      const bool follows =
+          list != nullptr && list->size() == length && part.type().length == 0 && part.role != Role::Dim;
       if (follows) list->resize(other, Value(list->front()));
     }
     if (other > 0) keep_if_accepted(prober, std::move(candidate), kept);

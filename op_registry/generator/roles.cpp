@@ -83,7 +83,8 @@ std::vector<std::string> words_of(std::string_view name) {
   unsigned char previous = 0;
   for (const unsigned char c : name) {
     if (std::isalpha(c) != 0) {
-      if (std::isalpha(previous) == 0 || (std::isupper(c) != 0 && std::islower(previous) != 0)) words.emplace_back();
+      if (std::isalpha(previous) == 0 || (std::isupper(c) != 0 && std::islower(previous) != 0))
+        words.emplace_back();
       words.back() += static_cast<char>(std::tolower(c));
     }
     previous = c;

@@ -27,16 +27,18 @@ bool takes(const OperatorInfo& info, TypeKind kind, std::string_view names) {
 
 bool is_collective(const OperatorInfo& info, const std::vector<std::string>& words) {
   return info.schema.find("c10d") != std::string::npos ||
-         any_among(words,
-                   "allreduce allgather reducescatter alltoall barrier send recv isend irecv nccl gloo mpi rpc "
-                   "nvshmem symmmem dtensor collective collectives distributed") ||
+         any_among(
+             words,
+             "allreduce allgather reducescatter alltoall barrier send recv isend irecv nccl gloo mpi rpc "
+             "nvshmem symmmem dtensor collective collectives distributed") ||
          takes(info, TypeKind::String, "groupname processgroup");
 }
 
 bool uses_files(const OperatorInfo& info, const std::vector<std::string>& words) {
   return any_among(words, "file files socket http download upload mmap shm") ||
          takes(info, TypeKind::String,
-               "path paths file files filename filepath fname dir directory folder url uri host hostname address "
+               "path paths file files filename filepath fname dir directory folder url uri host hostname "
+               "address "
                "addr endpoint command cmd") ||
          takes(info, TypeKind::Int, "fd port") ||
          (takes(info, TypeKind::String, "") &&
@@ -62,7 +64,8 @@ std::optional<std::string> reason_not_to_guess(const OperatorInfo& info) {
   for (const Parameter& argument : info.arguments) {
     const bool opaque = argument.type.kind == TypeKind::Other || argument.type.kind == TypeKind::Generator;
     if (opaque && !argument.type.optional && !argument.default_value) {
-      return fmt::format("a call cannot hold its argument '{}', of type {}", argument.name, argument.type.text);
+      return fmt::format("a call cannot hold its argument '{}', of type {}", argument.name,
+                         argument.type.text);
     }
   }
   if (may_run_on_cpu(info)) return std::nullopt;
@@ -75,7 +78,8 @@ bool reaches_outside(std::string_view error) {
       "no such file", "open file",     "opening file",       "file not found", "permission denied",
       "resolve host", "process group", "connection refused", "getaddrinfo",    "to connect"};
   const std::string text = fmt::format("{}", fmt::join(words_of(error), " "));
-  return std::ranges::any_of(kSigns, [&](std::string_view sign) { return text.find(sign) != std::string::npos; });
+  return std::ranges::any_of(kSigns,
+                             [&](std::string_view sign) { return text.find(sign) != std::string::npos; });
 }
 
 }  // namespace opvet

@@ -68,16 +68,20 @@ class Sampler {
       }
     }
     Sketches sketches = cover_options(prober_, base_, options, effort_.option_samples);
-    if (std::ranges::none_of(sketches, [&](const Sketch& sketch) { return has_tensors_of(sketch, discovery_.least); }) &&
+    if (std::ranges::none_of(
+            sketches, [&](const Sketch& sketch) { return has_tensors_of(sketch, discovery_.least); }) &&
         !has_tensors_of(base_, discovery_.least)) {
       apart.insert(apart.begin(), discovery_.least);
     }
-    sketches.insert(sketches.begin() + std::min<std::ptrdiff_t>(std::ssize(sketches), 2), apart.begin(), apart.end());
+    sketches.insert(sketches.begin() + std::min<std::ptrdiff_t>(std::ssize(sketches), 2), apart.begin(),
+                    apart.end());
     return sketches;
   }
 
   static bool has_tensors_of(const Sketch& a, const Sketch& b) {
-    return std::ranges::equal(a, b, [](const Part& x, const Part& y) { return !x.is(TypeKind::Tensor) || x.absent() == y.absent(); });
+    return std::ranges::equal(a, b, [](const Part& x, const Part& y) {
+      return !x.is(TypeKind::Tensor) || x.absent() == y.absent();
+    });
   }
 
   std::optional<Sketch> ranked(std::int64_t rank) {
@@ -137,7 +141,8 @@ class Sampler {
     add(ranked(rank - 1));
     for (Sketch& sketch : relistings_of(prober_, base_)) add(std::move(sketch));
     if (is_builtin(prober_.info())) return sketches;
-    add(with_each_tensor(base_, [](Part& part) { part.fill = part.fill == Fill::Index ? Fill::Zeros : part.fill; }));
+    add(with_each_tensor(base_,
+                         [](Part& part) { part.fill = part.fill == Fill::Index ? Fill::Zeros : part.fill; }));
     add(with_single_elements());
     add(ranked(rank + 2));
     return sketches;
@@ -175,13 +180,15 @@ std::vector<Call> samples_of(Prober& prober, const Discovery& discovery, std::ui
     SeededChooser chooser(mix(seed, calls.size()));
     std::optional<Call> call = fill_in(prober.info(), sketch, chooser, Reach::Small);
     // Where this seed's data is rejected or gives NaN, the data that the sketch was found with will do.
-    if (call && merit_of(prober.executor().probe(*call, ProbeDepth::Forward)) < merit_of(prober.probe(sketch))) {
+    if (call &&
+        merit_of(prober.executor().probe(*call, ProbeDepth::Forward)) < merit_of(prober.probe(sketch))) {
       call = prober.call_for(sketch);
     }
     if (call) calls.push_back(std::move(*call));
   }
   const auto& arguments = prober.info().arguments;
-  if (std::ranges::none_of(arguments, &Parameter::written)) put_differentiable_first(prober.executor(), calls);
+  if (std::ranges::none_of(arguments, &Parameter::written))
+    put_differentiable_first(prober.executor(), calls);
   return calls;
 }
 

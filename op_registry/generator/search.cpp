@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "op_registry/generator/first_guess.h"
 #include "op_registry/generator/mutation.h"
 
 namespace opvet {
@@ -34,7 +35,9 @@ struct Obstacle {
   double effort = 0;
   std::int64_t tries = 0;
 
-  double cost() const { return (effort + 4) / static_cast<double>((neighbours.size() + 2) * (neighbours.size() + 2)); }
+  double cost() const {
+    return (effort + 4) / static_cast<double>((neighbours.size() + 2) * (neighbours.size() + 2));
+  }
 };
 
 /// Undoes each argument's change from `origin` that `still_holds` can do without.
@@ -63,14 +66,20 @@ class Search {
   SearchResult run() {
     const std::int64_t end = prober_.probes() + limits_.probes;
     if (prober_.accepts(start_)) return {start_, ""};
+    if (prober_.probe(start_).answer == Probe::Answer::Died) {
+      // A kernel may use an optional tensor without looking whether it is there.
+      Sketch full = with_optional_tensors(start_);
+      if (keeps(full) && prober_.accepts(full)) return {std::move(full), ""};
+    }
     record(start_, 0);
     for (std::int64_t round = 0; round < 4 * limits_.probes && prober_.halt().empty(); ++round) {
       if (prober_.probes() >= end || prober_.probes() - last_progress_ >= limits_.patience) break;
       if (std::optional<Sketch> accepted = step()) {
         const int merit = merit_of(prober_.probe(*accepted));
-        return {without_needless_changes(
-                    std::move(*accepted), start_,
-                    [&](const Sketch& sketch) { return keeps(sketch) && merit_of(prober_.probe(sketch)) >= merit; }),
+        return {without_needless_changes(std::move(*accepted), start_,
+                                         [&](const Sketch& sketch) {
+                                           return keeps(sketch) && merit_of(prober_.probe(sketch)) >= merit;
+                                         }),
                 ""};
       }
     }
@@ -81,7 +90,8 @@ class Search {
   bool keeps(const Sketch& sketch) const { return !limits_.keeps || limits_.keeps(sketch); }
 
   std::optional<Sketch> step() {
-    const auto at = static_cast<std::size_t>(std::ranges::min_element(obstacles_, {}, &Obstacle::cost) - obstacles_.begin());
+    const auto at = static_cast<std::size_t>(std::ranges::min_element(obstacles_, {}, &Obstacle::cost) -
+                                             obstacles_.begin());
     obstacles_[at].effort += 1;
     ++obstacles_[at].tries;
     Lead& lead = *std::ranges::min_element(obstacles_[at].leads, {}, &Lead::effort);
@@ -105,13 +115,15 @@ class Search {
       lead.drifted = std::move(next);
       return std::nullopt;
     }
-    if (const std::string gist = gist_of(answer.error, next); !known_.contains(gist) && (drifting || changes > 1)) {
+    if (const std::string gist = gist_of(answer.error, next); !known_.contains(gist)) {
       std::optional<Sketch> accepted;
-      next = without_needless_changes(std::move(next), lead.sketch, [&](const Sketch& sketch) {
+      const auto meets_it_too = [&](const Sketch& sketch) {
         if (!keeps(sketch)) return false;
         if (merit_of(prober_.probe(sketch)) > 0) accepted = sketch;
         return gist_of(prober_.probe(sketch).error, sketch) == gist;
-      });
+      };
+      next = without_needless_changes(std::move(next), lead.sketch, meets_it_too);
+      next = without_needless_changes(std::move(next), start_, meets_it_too);
       if (accepted) return accepted;
     }
     record(next, at);
@@ -135,10 +147,14 @@ class Search {
     std::vector<Lead>& leads = obstacles_[at].leads;
     const auto same = std::ranges::find(leads, error, &Lead::error);
     if (same != leads.end()) {
-      if (distance(sketch, start_) < distance(same->sketch, start_) && at != from) same->drifted = sketch, same->drift = 1;
+      if (at != from && distance(sketch, start_) < distance(same->sketch, start_)) {
+        same->drifted = sketch;
+        same->drift = 1;
+      }
       return;
     }
-    if (leads.size() == kLeadsPerObstacle) leads.erase(std::ranges::max_element(leads.begin() + 1, leads.end(), {}, &Lead::effort));
+    if (leads.size() == kLeadsPerObstacle)
+      leads.erase(std::ranges::max_element(leads.begin() + 1, leads.end(), {}, &Lead::effort));
     const int effort = leads.empty() ? 0 : leads.front().effort + 2;
     leads.push_back({error, sketch, read_hints(error, sketch), effort});
   }
@@ -180,7 +196,8 @@ Sketch improve(Prober& prober, Sketch sketch) {
     SeededChooser chooser(1);
     for (int i = 0; i < 2 && merit == kFullMerit; ++i) {
       const std::optional<Call> call = fill_in(prober.info(), sketch, chooser, Reach::Small);
-      if (call) merit = std::max(merit_of(prober.executor().probe(*call, ProbeDepth::Forward)), kFullMerit - 1);
+      if (call)
+        merit = std::max(merit_of(prober.executor().probe(*call, ProbeDepth::Forward)), kFullMerit - 1);
     }
   }
   for (const Fill fill : {Fill::Unit, Fill::AboveOne, Fill::Matrix}) {
@@ -191,8 +208,11 @@ Sketch improve(Prober& prober, Sketch sketch) {
   for (int i = 0; i < kImprovingTries && merit < kFullMerit; ++i) {
     Sketch candidate = sketch;
     mutate(candidate, {}, chooser);
-    const auto same_tensors = [](const Part& a, const Part& b) { return !a.is(TypeKind::Tensor) || a.value == b.value; };
-    if (merit < kFullMerit - 1 || std::ranges::equal(candidate, sketch, same_tensors)) consider(std::move(candidate));
+    const auto same_tensors = [](const Part& a, const Part& b) {
+      return !a.is(TypeKind::Tensor) || a.value == b.value;
+    };
+    if (merit < kFullMerit - 1 || std::ranges::equal(candidate, sketch, same_tensors))
+      consider(std::move(candidate));
   }
   return sketch;
 }

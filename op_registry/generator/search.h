@@ -1,5 +1,6 @@
-// Finding a call that an operator accepts. Its checks run in order, so an error not seen before may mean that one
-// more was passed: each distinct error is an obstacle, and the search spends its tries on those that look deepest.
+// Finding a call that an operator accepts. Its checks run in order, so an error not seen before may mean that
+// one more was passed: each distinct error is an obstacle, and the search spends its tries on those that look
+// deepest.
 #pragma once
 
 #include <cstdint>

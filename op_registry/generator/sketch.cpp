@@ -13,13 +13,14 @@ bool holds_positions(Fill fill) { return fill >= Fill::Index && fill <= Fill::Pa
 
 std::optional<std::int64_t> dim_argument(const Sketch& sketch) {
   for (const Part& part : sketch) {
-    if (const auto* dim = part.value.get_if<std::int64_t>(); dim != nullptr && part.role == Role::Dim) return *dim;
+    if (const auto* dim = part.value.get_if<std::int64_t>(); dim != nullptr && part.role == Role::Dim)
+      return *dim;
   }
   return std::nullopt;
 }
 
-/// Which size an index runs over is unknown, so it stays below all that it might: those along the `dim` argument
-/// if there is one, and otherwise every size of every tensor that holds no positions itself.
+/// Which size an index runs over is unknown, so it stays below all that it might: those along the `dim`
+/// argument if there is one, and otherwise every size of every tensor that holds no positions itself.
 Extent extent_of(const Sketch& sketch) {
   const std::optional<std::int64_t> dim = dim_argument(sketch);
   std::optional<Extent> extent;
@@ -117,8 +118,9 @@ std::optional<Call> fill_in(const OperatorInfo& info, const Sketch& sketch, Choo
     // An absent tensor takes its answers too, so that the later ones keep theirs.
     if (part.is(TypeKind::Tensor) && part.absent()) draw_elements(chooser, reach, Dtype::Float32, 0);
     for_each_tensor(values.emplace_back(part.value), [&](TensorValue& tensor) {
-      const bool indexes = (part.fill == Fill::Index || part.fill == Fill::Sorted || part.fill == Fill::Lengths) &&
-                           !is_inexact(tensor.dtype);
+      const bool indexes =
+          (part.fill == Fill::Index || part.fill == Fill::Sorted || part.fill == Fill::Lengths) &&
+          !is_inexact(tensor.dtype);
       possible = possible && !is_too_large(tensor.shape) &&
                  (!indexes || extent.bound > 0 || element_count(tensor.shape) == 0);
       if (!possible) return;

@@ -30,9 +30,11 @@ std::vector<Site> sites_of(const Sketch& sketch) {
     const Part& part = sketch[i];
     const List* list = part.value.get_if<List>();
     const bool sizes = part.is(TypeKind::Int) && (part.role == Role::Size || part.role == Role::Unknown);
-    for (int element = list == nullptr ? -1 : 0; element < (list == nullptr ? 0 : std::ssize(*list)); ++element) {
+    for (int element = list == nullptr ? -1 : 0; element < (list == nullptr ? 0 : std::ssize(*list));
+         ++element) {
       const Value& value = value_at(sketch, {i, element});
-      if (sizes && value.is<std::int64_t>() && std::get<std::int64_t>(value) > 1) sites.push_back({i, element});
+      if (sizes && value.is<std::int64_t>() && std::get<std::int64_t>(value) > 1)
+        sites.push_back({i, element});
       const auto* tensor = value.get_if<TensorValue>();
       for (int axis = 0; tensor != nullptr && axis < std::ssize(tensor->shape); ++axis) {
         if (tensor->shape[axis] > 1) sites.push_back({i, element, axis});
@@ -45,7 +47,10 @@ std::vector<Site> sites_of(const Sketch& sketch) {
 class Learner {
  public:
   Learner(Prober& prober, const Sketch& sketch, std::int64_t probes)
-      : prober_(prober), sketch_(sketch), end_(prober.probes() + probes), sites_(sites_of(sketch)),
+      : prober_(prober),
+        sketch_(sketch),
+        end_(prober.probes() + probes),
+        sites_(sites_of(sketch)),
         group_of_(sites_.size()) {
     std::iota(group_of_.begin(), group_of_.end(), 0);
   }
@@ -71,7 +76,9 @@ class Learner {
   }
 
  private:
-  const TensorValue* tensor_of(const Site& site) const { return value_at(sketch_, site).get_if<TensorValue>(); }
+  const TensorValue* tensor_of(const Site& site) const {
+    return value_at(sketch_, site).get_if<TensorValue>();
+  }
 
   std::int64_t from_end(const Site& site) const {
     return site.axis < 0 ? kMaxDrawnRank + 2 : std::ssize(tensor_of(site)->shape) - site.axis;
@@ -84,7 +91,9 @@ class Learner {
   }
 
   /// Growing it is accepted, and changes no output's shape.
-  bool is_ignored(std::size_t i) { return grown(i).accepted() && grown(i).outputs == prober_.probe(sketch_).outputs; }
+  bool is_ignored(std::size_t i) {
+    return grown(i).accepted() && grown(i).outputs == prober_.probe(sketch_).outputs;
+  }
 
   void merge(std::size_t a, std::size_t b) {
     const auto [kept, dropped] = std::minmax({group_of_[a], group_of_[b]});

@@ -15,7 +15,8 @@ struct Topic {
 };
 
 constexpr std::array kVocabulary = {
-    Topic{"reduce reduction aggr aggregation op pool pooling", "sum mean max min none prod amax amin add mul avg"},
+    Topic{"reduce reduction aggr aggregation op pool pooling",
+          "sum mean max min none prod amax amin add mul avg"},
     Topic{"padding pad border boundary", "constant reflect replicate circular zeros same valid"},
     Topic{"interpolation method", "linear nearest bilinear bicubic lower higher midpoint"},
     Topic{"activation act approximate", "none tanh relu gelu silu sigmoid"},
@@ -30,8 +31,10 @@ constexpr std::array kVocabulary = {
 };
 
 constexpr std::string_view kProse =
-    "a an and argument are as be but by can either expected for found got has have instead invalid is it must "
-    "not of one only option or should support supported supports that the this to unknown unsupported value was "
+    "a an and argument are as be but by can either expected for found got has have instead invalid is it "
+    "must "
+    "not of one only option or should support supported supports that the this to unknown unsupported value "
+    "was "
     "with";
 
 void add(std::vector<std::string>& words, std::string_view word) {
@@ -50,7 +53,8 @@ void for_each_piece(std::string_view text, std::string_view separators, F visit)
 
 bool is_plain_word(std::string_view word) {
   return !word.empty() && word.size() <= 24 && std::isalpha(static_cast<unsigned char>(word.front())) != 0 &&
-         std::ranges::all_of(word, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; });
+         std::ranges::all_of(word,
+                             [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; });
 }
 
 }  // namespace

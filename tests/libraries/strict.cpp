@@ -1,5 +1,6 @@
-// Operators in the style of real extension libraries, each with strict preconditions and a plain composite body.
-// `strict::` has them under written schemas, and `unnamed::` under inferred ones, whose arguments are `_0`, `_1`.
+// Operators in the style of real extension libraries, each with strict preconditions and a plain composite
+// body. `strict::` has them under written schemas, and `unnamed::` under inferred ones, whose arguments are
+// `_0`, `_1`.
 #include <ATen/ATen.h>
 #include <torch/library.h>
 
@@ -28,15 +29,18 @@ Tensor region_pool(const Tensor& input, const Tensor& rois, double scale, int64_
   return input.sum() * rois * scale;
 }
 
-Tensor deform(const Tensor& input, const Tensor& weight, const Tensor& offset, const Tensor& bias, int64_t groups) {
+Tensor deform(const Tensor& input, const Tensor& weight, const Tensor& offset, const Tensor& bias,
+              int64_t groups) {
   TORCH_CHECK(input.ndimension() == 4);
   TORCH_CHECK(offset.ndimension() == 4);
   TORCH_CHECK(weight.ndimension() == 4);
   TORCH_CHECK(groups > 0 && weight.size(1) * groups == input.size(1));
   const int64_t expected = 2 * weight.size(2) * weight.size(3);
-  TORCH_CHECK(offset.size(1) == expected, "offset.shape[1] is not valid: got: ", offset.size(1), " expected: ", expected);
+  TORCH_CHECK(offset.size(1) == expected, "offset.shape[1] is not valid: got: ", offset.size(1),
+              " expected: ", expected);
   const std::vector<int64_t> size = {input.size(2) - weight.size(2) + 1, input.size(3) - weight.size(3) + 1};
-  TORCH_CHECK(offset.sizes().slice(2) == at::IntArrayRef(size), "offset output dims: ", offset.sizes().slice(2),
+  TORCH_CHECK(offset.sizes().slice(2) == at::IntArrayRef(size),
+              "offset output dims: ", offset.sizes().slice(2),
               " - computed output dims: ", at::IntArrayRef(size));
   TORCH_CHECK(bias.dim() == 1 && bias.size(0) == weight.size(0), "one bias for each output channel");
   return offset * (input.sum() + weight.sum() + bias.sum());
@@ -53,8 +57,10 @@ Tensor segment(const Tensor& src, const Tensor& index, int64_t dim, std::string 
 Tensor segment_rows(const Tensor& src, const Tensor& indptr) {
   TORCH_CHECK(src.is_floating_point(), "src must be floating point");
   TORCH_CHECK(indptr.dim() == 1 && indptr.scalar_type() == at::kLong, "indptr must be a vector of int64");
-  TORCH_CHECK(indptr.numel() > 0 && at::equal(indptr[0], at::zeros_like(indptr[0])), "indptr must start at 0");
-  TORCH_CHECK(at::equal(indptr[-1], at::full_like(indptr[-1], src.size(0))), "indptr must end at the row count");
+  TORCH_CHECK(indptr.numel() > 0 && at::equal(indptr[0], at::zeros_like(indptr[0])),
+              "indptr must start at 0");
+  TORCH_CHECK(at::equal(indptr[-1], at::full_like(indptr[-1], src.size(0))),
+              "indptr must end at the row count");
   return src.sum() * indptr.diff();
 }
 
@@ -88,7 +94,8 @@ Tensor add_norm(const Tensor& x, const Tensor& residual, const Tensor& weight, M
 }
 
 Tensor rotary(const Tensor& positions, const Tensor& query, const Tensor& cos, int64_t head_size) {
-  TORCH_CHECK(positions.scalar_type() == at::kLong && positions.dim() == 1, "positions must be a 1-D long tensor");
+  TORCH_CHECK(positions.scalar_type() == at::kLong && positions.dim() == 1,
+              "positions must be a 1-D long tensor");
   TORCH_CHECK(query.dim() == 3, "query must be [tokens, heads, head_size]");
   TORCH_CHECK(query.size(2) == head_size, "head_size ", head_size, " does not match query's ", query.size(2));
   TORCH_CHECK(head_size % 4 == 0, "head_size must be divisible by 4");
@@ -97,8 +104,10 @@ Tensor rotary(const Tensor& positions, const Tensor& query, const Tensor& cos, i
   return query * cos.index_select(0, positions).repeat({1, 2}).unsqueeze(1);
 }
 
-Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, MaybeTensor mask, double dropout, bool causal) {
-  TORCH_CHECK(q.scalar_type() == at::kHalf || q.scalar_type() == at::kBFloat16, "only fp16 and bf16 are supported");
+Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, MaybeTensor mask, double dropout,
+              bool causal) {
+  TORCH_CHECK(q.scalar_type() == at::kHalf || q.scalar_type() == at::kBFloat16,
+              "only fp16 and bf16 are supported");
   TORCH_CHECK(k.dtype() == q.dtype(), "query and key must have the same dtype");
   TORCH_CHECK(v.dtype() == q.dtype(), "query and value must have the same dtype");
   TORCH_CHECK(q.dim() == 4 && k.dim() == 4 && v.dim() == 4, "inputs must have 4 dimensions");
@@ -113,15 +122,19 @@ Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, MaybeTensor mas
   return (causal ? scores.tril() : scores).softmax(-1).matmul(v);
 }
 
-Tensor packed_linear(const Tensor& x, const Tensor& packed, const Tensor& scales, int64_t group_size, int64_t bits) {
+Tensor packed_linear(const Tensor& x, const Tensor& packed, const Tensor& scales, int64_t group_size,
+                     int64_t bits) {
   TORCH_CHECK(bits == 4 || bits == 8, "bits must be 4 or 8");
   TORCH_CHECK(packed.scalar_type() == at::kByte, "the packed weight must be uint8");
   TORCH_CHECK(x.dim() == 2 && packed.dim() == 2 && scales.dim() == 2, "expected matrices");
   TORCH_CHECK(group_size >= 16, "group_size must be at least 16");
-  TORCH_CHECK(x.size(1) % group_size == 0, "K = ", x.size(1), " is not divisible by the group size ", group_size);
-  TORCH_CHECK(packed.size(1) * (8 / bits) == x.size(1), "the packed weight must have ", x.size(1) * bits / 8, " columns");
+  TORCH_CHECK(x.size(1) % group_size == 0, "K = ", x.size(1), " is not divisible by the group size ",
+              group_size);
+  TORCH_CHECK(packed.size(1) * (8 / bits) == x.size(1), "the packed weight must have ", x.size(1) * bits / 8,
+              " columns");
   const std::vector<int64_t> expected = {packed.size(0), x.size(1) / group_size};
-  TORCH_CHECK(scales.sizes() == at::IntArrayRef(expected), "scales must have shape ", at::IntArrayRef(expected));
+  TORCH_CHECK(scales.sizes() == at::IntArrayRef(expected), "scales must have shape ",
+              at::IntArrayRef(expected));
   return x.sum(1, true) * scales.sum(1);
 }
 
@@ -144,7 +157,8 @@ Tensor nearest_points(const Tensor& points, const Tensor& queries, int64_t k) {
 
 Tensor blend(std::vector<Tensor> layers, const Tensor& weights) {
   TORCH_CHECK(layers.size() >= 3, "at least three layers are needed");
-  TORCH_CHECK(weights.dim() == 1 && weights.size(0) == std::ssize(layers), "expected ", layers.size(), " weights");
+  TORCH_CHECK(weights.dim() == 1 && weights.size(0) == std::ssize(layers), "expected ", layers.size(),
+              " weights");
   return at::stack(layers, -1).mul(weights).sum(-1);
 }
 
@@ -156,7 +170,8 @@ void define_all(Define define) {
   define("deform", "Tensor input, Tensor weight, Tensor offset, Tensor bias, int groups", deform);
   define("segment", "Tensor src, Tensor index, int dim, str reduce", segment);
   define("segment_rows", "Tensor src, Tensor indptr", segment_rows);
-  define("transducer", "Tensor logits, Tensor targets, Tensor logit_lengths, Tensor target_lengths, int blank", transducer);
+  define("transducer",
+         "Tensor logits, Tensor targets, Tensor logit_lengths, Tensor target_lengths, int blank", transducer);
   define("add_norm", "Tensor x, Tensor residual, Tensor weight, Tensor? bias, float eps", add_norm);
   define("rotary", "Tensor positions, Tensor query, Tensor cos, int head_size", rotary);
   define("attend", "Tensor q, Tensor k, Tensor v, Tensor? mask, float dropout, bool causal", attend);

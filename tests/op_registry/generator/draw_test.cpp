@@ -64,9 +64,12 @@ TEST(Draw, WideValuesStayInTheirRangeAndAreNonFiniteOnlyWithoutOne) {
   SeededChooser chooser(2);
   bool saw_nan = false;
   for (int i = 0; i < 300; ++i) {
-    EXPECT_THAT(std::get<0>(draw_elements(chooser, Reach::Wide, Dtype::UInt8, 4)), Each(AllOf(Ge(0), Le(255))));
-    EXPECT_THAT(std::get<1>(draw_elements(chooser, Reach::Wide, Dtype::Float32, 4, {0.5, 3})), Each(AllOf(Ge(0.5), Le(3))));
-    saw_nan = saw_nan || std::isnan(std::get<1>(draw_elements(chooser, Reach::Wide, Dtype::Float32, 1)).front());
+    EXPECT_THAT(std::get<0>(draw_elements(chooser, Reach::Wide, Dtype::UInt8, 4)),
+                Each(AllOf(Ge(0), Le(255))));
+    EXPECT_THAT(std::get<1>(draw_elements(chooser, Reach::Wide, Dtype::Float32, 4, {0.5, 3})),
+                Each(AllOf(Ge(0.5), Le(3))));
+    saw_nan =
+        saw_nan || std::isnan(std::get<1>(draw_elements(chooser, Reach::Wide, Dtype::Float32, 1)).front());
   }
   EXPECT_TRUE(saw_nan);
 }

@@ -27,14 +27,17 @@ using Values = std::vector<Value>;
 
 inline const TensorValue& tensor_in(const Value& value) { return std::get<TensorValue>(value); }
 inline Probe rejected(std::string error) { return {Probe::Answer::Rejected, std::move(error)}; }
-inline Probe returned(Shape shape) { return {Probe::Answer::Accepted, "", {TensorValue{.shape = std::move(shape)}}}; }
+inline Probe returned(Shape shape) {
+  return {Probe::Answer::Accepted, "", {TensorValue{.shape = std::move(shape)}}};
+}
 
 /// A library's operator that exists only as a function of its bound arguments.
 class FakeOperator : public Executor {
  public:
   using Kernel = std::function<Probe(const Values&)>;
 
-  FakeOperator(std::string name, const std::vector<std::pair<std::string, TypeKind>>& arguments, Kernel kernel)
+  FakeOperator(std::string name, const std::vector<std::pair<std::string, TypeKind>>& arguments,
+               Kernel kernel)
       : info{.name = std::move(name), .kernels = {"CPU"}}, kernel_(std::move(kernel)) {
     for (const auto& [argument, kind] : arguments) info.arguments.push_back({argument, {kind}});
   }

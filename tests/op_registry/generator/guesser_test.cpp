@@ -37,7 +37,8 @@ std::set<std::string> values_of(const std::vector<Values>& calls, std::size_t ar
 TEST(Guesser, SamplesStartWithUnequalSizesAndReachTheEdges) {
   const auto samples = samples_for("aten::mul.Tensor");
   const auto some = [&](auto holds) {
-    return std::ranges::any_of(samples, [&](const Values& call) { return holds(tensor_in(call[0]), tensor_in(call[1])); });
+    return std::ranges::any_of(
+        samples, [&](const Values& call) { return holds(tensor_in(call[0]), tensor_in(call[1])); });
   };
   EXPECT_EQ(tensor_in(samples[0][0]).shape, (Shape{2, 3}));
   EXPECT_TRUE(some([](auto& a, auto&) { return a.shape.empty(); }));
@@ -53,7 +54,8 @@ TEST(Guesser, SamplesUseEachFlagStringAndOptionalBothWays) {
   EXPECT_EQ(values_of(samples, 1).size(), 2);
   EXPECT_GT(values_of(samples, 2).size(), 1);
   EXPECT_THAT(values_of(samples, 3), IsSupersetOf({"\"left\"", "\"right\""}));
-  EXPECT_THAT(values_of(samples_for("aten::linear"), 2), IsSupersetOf({describe(None{}), std::string("float32[2]")}));
+  EXPECT_THAT(values_of(samples_for("aten::linear"), 2),
+              IsSupersetOf({describe(None{}), std::string("float32[2]")}));
 }
 
 TEST(Guesser, DataStaysInTheOperatorsDomain) {
@@ -96,8 +98,10 @@ TEST(Guesser, AKernelThatChecksNothingNeverGetsATensorThatIsTooSmall) {
 
 TEST(Guesser, AnUnnamedIndexHoldsOnlyValidValues) {
   FakeOperator op("lib::rows", {{"_0", kTensor}, {"_1", kTensor}}, [](const Values& call) {
-    if (tensor_in(call[1]).dtype != Dtype::Int64) return rejected("expected scalar type Long but found Float");
-    if (tensor_in(call[0]).dtype != Dtype::Float32) return rejected("expected scalar type Float but found Long");
+    if (tensor_in(call[1]).dtype != Dtype::Int64)
+      return rejected("expected scalar type Long but found Float");
+    if (tensor_in(call[0]).dtype != Dtype::Float32)
+      return rejected("expected scalar type Float but found Long");
     if (tensor_in(call[0]).shape.size() != 2) return rejected("the table must be 2-D");
     return returned({element_count(tensor_in(call[1]).shape), tensor_in(call[0]).shape[1]});
   });
@@ -114,14 +118,16 @@ TEST(Guesser, AnUnnamedIndexHoldsOnlyValidValues) {
 }
 
 TEST(Guesser, AnOperatorThatAcceptsNothingIsExplainedByItsError) {
-  FakeOperator op("lib::never", {{"x", kTensor}}, [](const Values&) { return rejected("call setup() first"); });
+  FakeOperator op("lib::never", {{"x", kTensor}},
+                  [](const Values&) { return rejected("call setup() first"); });
   const auto guesser = make_guesser(op.info, op);
   EXPECT_THAT(guesser->samples(0), IsEmpty());
   EXPECT_THAT(guesser->failure(), testing::AllOf(HasSubstr("call setup() first"), HasSubstr("spec")));
 }
 
 TEST(Guesser, AnOperatorThatAlwaysCrashesIsSoonLeftAlone) {
-  FakeOperator op("lib::fatal", {{"x", kTensor}}, [](const Values&) { return Probe{Probe::Answer::Died, "SIGSEGV"}; });
+  FakeOperator op("lib::fatal", {{"x", kTensor}},
+                  [](const Values&) { return Probe{Probe::Answer::Died, "SIGSEGV"}; });
   const auto guesser = make_guesser(op.info, op);
   EXPECT_THAT(guesser->samples(0), IsEmpty());
   EXPECT_LE(op.calls.size(), 12);
@@ -130,9 +136,9 @@ TEST(Guesser, AnOperatorThatAlwaysCrashesIsSoonLeftAlone) {
 
 TEST(Guesser, CollectivesAndFileOperatorsAreNeverCalled) {
   const std::vector<std::pair<std::string, std::pair<std::string, TypeKind>>> operators = {
-      {"lib::fused_all_reduce", {"y", kTensor}},      {"lib::allGather", {"y", kTensor}},
-      {"lib::read_file", {"_1", TypeKind::String}},   {"lib::decode", {"video_path", TypeKind::String}},
-      {"lib::save", {"_1", TypeKind::String}},        {"lib::exchange", {"group_name", TypeKind::String}},
+      {"lib::fused_all_reduce", {"y", kTensor}},    {"lib::allGather", {"y", kTensor}},
+      {"lib::read_file", {"_1", TypeKind::String}}, {"lib::decode", {"video_path", TypeKind::String}},
+      {"lib::save", {"_1", TypeKind::String}},      {"lib::exchange", {"group_name", TypeKind::String}},
       {"lib::apply", {"buffer_ptr", TypeKind::Int}}};
   for (const auto& [name, argument] : operators) {
     FakeOperator op(name, {{"x", kTensor}, argument}, [](const Values&) { return returned({1}); });
@@ -146,7 +152,8 @@ TEST(Guesser, CollectivesAndFileOperatorsAreNeverCalled) {
 }
 
 TEST(Guesser, ItStopsAtTheFirstSignOfAFile) {
-  FakeOperator op("lib::table", {{"_0", TypeKind::String}}, [](const Values&) { return rejected("No such file or directory"); });
+  FakeOperator op("lib::table", {{"_0", TypeKind::String}},
+                  [](const Values&) { return rejected("No such file or directory"); });
   EXPECT_THAT(make_guesser(op.info, op)->samples(0), IsEmpty());
   EXPECT_EQ(op.calls.size(), 1);
 }
@@ -154,7 +161,8 @@ TEST(Guesser, ItStopsAtTheFirstSignOfAFile) {
 TEST(Guesser, ANameThatOnlySoundsLikeAFileIsStillGuessed) {
   FakeOperator op("lib::load_balance_loss", {{"x", kTensor}}, [](const Values&) { return returned({}); });
   std::vector<Shape> shapes;
-  for (const Call& call : make_guesser(op.info, op)->samples(0)) shapes.push_back(tensor_in(call.args[0]).shape);
+  for (const Call& call : make_guesser(op.info, op)->samples(0))
+    shapes.push_back(tensor_in(call.args[0]).shape);
   EXPECT_THAT(shapes, Contains(Shape{2, 3}));
 }
 

@@ -31,11 +31,13 @@ TEST(Hints, OneCheckHasOneGistWhateverTheCall) {
   const auto gist = [](std::string_view error) { return gist_of(error, gather()); };
   EXPECT_EQ(gist("wanted Long but found Float [2, 2] (2x2)"), gist("wanted Long but found Half [3] (14x5)"));
   EXPECT_NE(gist("wanted Long but found Float"), gist("wanted Bool but found Float"));
-  EXPECT_NE(gist("Expected x.size(1) == 4 to be true, but got false."), gist("Expected x.size(2) == 4 to be true, but got false."));
+  EXPECT_NE(gist("Expected x.size(1) == 4 to be true, but got false."),
+            gist("Expected x.size(2) == 4 to be true, but got false."));
 }
 
 TEST(Vocabulary, QuotedChoicesComeFirstAndPathsAndAddressesNever) {
-  EXPECT_THAT(stated_choices("mode must be one of 'near', \"far-off\" or '../up', /etc/x, a.org, 'host:80', localhost"),
+  EXPECT_THAT(stated_choices(
+                  "mode must be one of 'near', \"far-off\" or '../up', /etc/x, a.org, 'host:80', localhost"),
               ElementsAre("near", "far-off", "mode"));
 }
 
