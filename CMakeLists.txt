@@ -34,6 +34,10 @@ opvet_layer(runner FOLDERS runner)
 opvet_layer(runner_torch TORCH FOLDERS runner/torch)
 opvet_layer(cli FOLDERS cli)
 
+set(html_assets page.html page.css base.js summary.js lists.js finding.js operator.js main.js)
+list(TRANSFORM html_assets PREPEND reports/html/)
+opvet_embed(opvet_reports FUNCTION html_assets FILES ${html_assets})
+
 # One shared library, so that blame can tell opvet's frames from the operator's by module.
 add_library(opvet_engine SHARED)
 set_target_properties(opvet_engine PROPERTIES OUTPUT_NAME opvet)

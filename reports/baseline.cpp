@@ -30,10 +30,13 @@ const std::string& required_string(const Json& json, std::string_view key) {
 
 BaselineEntry entry_from_json(const Json& json, const std::string& op) {
   expect_object(json, "a baseline entry",
-                {"op", "rule", "concerns", "severity", "comment", "id", "check", "host", "device", "variants", "flaky", "call"});
+                {"op", "rule", "concerns", "severity", "comment", "id", "check", "host", "device", "variants",
+                 "flaky", "call"});
   const std::string& rule_name = required_string(json, "rule");
   const auto rule = parse_rule(trim(rule_name));
-  if (!rule) throw InputError(fmt::format("unknown rule {}{}", quote(rule_name), did_you_mean(rule_name, RuleSet::all().names())));
+  if (!rule)
+    throw InputError(
+        fmt::format("unknown rule {}{}", quote(rule_name), did_you_mean(rule_name, RuleSet::all().names())));
   const auto severity = parse_severity(trim(required_string(json, "severity")));
   if (!severity) throw InputError("'severity' must be error, warning or note");
 
@@ -45,11 +48,13 @@ BaselineEntry entry_from_json(const Json& json, const std::string& op) {
   read_if_set(json, "variants", entry.variants);
   read_if_set(json, "flaky", entry.flaky);
   entry.call = call_from_json(required_field(json, "call", "a baseline entry"));
-  if (entry.call.op != op) throw InputError(fmt::format("the entry is of {}, but its call is of {}", op, entry.call.op));
+  if (entry.call.op != op)
+    throw InputError(fmt::format("the entry is of {}, but its call is of {}", op, entry.call.op));
   // An edited entry must not go on hiding a finding other than the one that it shows.
   entry.id = Finding{.op = op, .rule = entry.rule, .concerns = entry.concerns}.id();
   if (trim(required_string(json, "id")) != entry.id) {
-    throw InputError(fmt::format("'id' does not fit the entry's op, rule and concerns, which give {}", entry.id));
+    throw InputError(
+        fmt::format("'id' does not fit the entry's op, rule and concerns, which give {}", entry.id));
   }
   return entry;
 }
@@ -58,7 +63,9 @@ class Parser {
  public:
   void add(const Json& json) {
     if (json.contains(kFormatKey)) return read_header(json);
-    if (!has_header_) throw InputError(fmt::format("not a baseline: it must start with {{\"{}\":{}}}", kFormatKey, kBaselineFormat));
+    if (!has_header_)
+      throw InputError(
+          fmt::format("not a baseline: it must start with {{\"{}\":{}}}", kFormatKey, kBaselineFormat));
     const bool is_entry = json.contains("rule") || json.contains("call");
     if (!is_entry) expect_object(json, "a baseline's operator", {"op", "schema", "unchecked", "comment"});
     const std::string op = canonical_operator_name(required_string(json, "op"));
@@ -66,7 +73,8 @@ class Parser {
     if (is_entry) {
       BaselineEntry entry = entry_from_json(json, op);
       const std::string id = entry.id;
-      if (!known.entries.emplace(id, std::move(entry)).second) throw InputError(fmt::format("the entry {} is there twice", id));
+      if (!known.entries.emplace(id, std::move(entry)).second)
+        throw InputError(fmt::format("the entry {} is there twice", id));
       return;
     }
     if (!listed_.insert(op).second) throw InputError(fmt::format("{} is listed twice", op));
@@ -81,7 +89,8 @@ class Parser {
   void read_header(const Json& json) {
     const std::int64_t format = as_integer(json.at(kFormatKey), kFormatKey);
     if (format != kBaselineFormat) {
-      throw InputError(fmt::format("the baseline has format {}, and this opvet reads format {}", format, kBaselineFormat));
+      throw InputError(
+          fmt::format("the baseline has format {}, and this opvet reads format {}", format, kBaselineFormat));
     }
     expect_object(json, "a baseline's first line", {kFormatKey});
     has_header_ = true;
@@ -130,7 +139,8 @@ bool Baseline::knows(const std::string& op, std::string_view schema) const {
 
 Baseline parse_baseline(std::string_view text, const std::string& file) {
   Parser parser;
-  for_each_json_object(text, file, "record", [&](const Json& json, const FileLine& /*where*/) { parser.add(json); });
+  for_each_json_object(text, file, "record",
+                       [&](const Json& json, const FileLine& /*where*/) { parser.add(json); });
   return parser.take();
 }
 

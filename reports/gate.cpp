@@ -90,11 +90,13 @@ void update(BaselineOperator& known, const OperatorResult& result, const Environ
   } else if (is_new || (known.unchecked.empty() && !is_beside_the_point(result, environment))) {
     known.unchecked = result.unchecked_reason();
   }
-  std::erase_if(known.entries, [&](const auto& entry) { return is_stale(entry.second, result, environment); });
+  std::erase_if(known.entries,
+                [&](const auto& entry) { return is_stale(entry.second, result, environment); });
   for (const Finding& finding : result.findings) {
     BaselineEntry fresh = entry_for(finding, environment);
     BaselineEntry& entry = known.entries.try_emplace(fresh.id, fresh).first->second;
-    const bool unchanged = entry.call == fresh.call && entry.severity == fresh.severity && entry.check == fresh.check;
+    const bool unchanged =
+        entry.call == fresh.call && entry.severity == fresh.severity && entry.check == fresh.check;
     const bool only_seen_less = fresh.severity <= entry.severity && !looked_for(entry, result, environment);
     if (unchanged || only_seen_less) continue;
     fresh.comment = entry.comment;
@@ -113,23 +115,26 @@ std::vector<std::string> Verdict::failures() const {
                                             (deny == Severity::Error ? "error" : "finding")));
   }
   const auto count = std::ranges::count_if(stale, [&](const BaselineEntry& entry) { return blocks(entry); });
-  if (count > 0) reasons.push_back(std::to_string(count) + " stale baseline " + (count == 1 ? "entry" : "entries"));
+  if (count > 0)
+    reasons.push_back(std::to_string(count) + " stale baseline " + (count == 1 ? "entry" : "entries"));
   if (!gaps.empty()) reasons.push_back(counted(std::ssize(gaps), "unchecked operator"));
   return reasons;
 }
 
 int Verdict::exit_status() const {
-  if (vacuous) return 2;
+  if (partial || vacuous) return 2;
   return passed() ? 0 : 1;
 }
 
 Verdict apply_gate(const Gate& gate, Run& run) {
-  Verdict verdict{.baseline_path = gate.baseline ? gate.baseline_path : "", .deny = gate.deny, .partial = run.partial};
+  Verdict verdict{
+      .baseline_path = gate.baseline ? gate.baseline_path : "", .deny = gate.deny, .partial = run.partial};
   bool anything = false;
   for (OperatorResult& result : run.operators) {
     for (Finding& finding : result.findings) finding.baselined = false;
     if (gate.baseline) compare(*gate.baseline, result, run.environment, verdict);
-    verdict.blocking += std::ranges::count_if(result.findings, [&](const Finding& f) { return verdict.blocks(f); });
+    verdict.blocking +=
+        std::ranges::count_if(result.findings, [&](const Finding& f) { return verdict.blocks(f); });
     anything = anything || result.status() != Status::Unchecked || !result.findings.empty();
   }
   // A shard is judged again once it is merged, `--new-only` may leave no operator, and a stale entry or an

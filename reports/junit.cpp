@@ -60,11 +60,13 @@ struct Suite {
                          body.empty() ? "/>" : fmt::format(">\n{}    </testcase>", body));
   }
   std::string counts() const {
-    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, failures, errors, skipped);
+    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, failures, errors,
+                       skipped);
   }
 };
 
-void add_operator(const OperatorResult& result, const Verdict& verdict, std::map<std::string, Suite>& suites) {
+void add_operator(const OperatorResult& result, const Verdict& verdict,
+                  std::map<std::string, Suite>& suites) {
   Failure failure;
   std::string output;
   for (const Finding& finding : result.findings) {
@@ -75,7 +77,8 @@ void add_operator(const OperatorResult& result, const Verdict& verdict, std::map
     }
   }
   for (const BaselineEntry& entry : verdict.stale) {
-    if (entry.call.op == result.op && verdict.blocks(entry)) failure.add("stale", describe(entry), describe(entry));
+    if (entry.call.op == result.op && verdict.blocks(entry))
+      failure.add("stale", describe(entry), describe(entry));
   }
   for (const Gap& gap : verdict.gaps) {
     if (gap.op == result.op) failure.add("unchecked", describe(gap), describe(gap));
@@ -113,10 +116,12 @@ std::string render_junit(const Run& run, const Verdict& verdict) {
     all.failures += suite.failures;
     all.errors += suite.errors;
     all.skipped += suite.skipped;
-    all.cases += fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", escaped(name), suite.counts(), suite.cases);
+    all.cases += fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", escaped(name),
+                             suite.counts(), suite.cases);
   }
   return fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"opvet\" {} time=\"{:.3f}\">\n{}</testsuites>\n",
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"opvet\" {} "
+      "time=\"{:.3f}\">\n{}</testsuites>\n",
       all.counts(), run.seconds, all.cases);
 }
 

@@ -73,7 +73,8 @@ int open_stream(const std::string& path) {
 
 /// Writes `text` to a new file beside `file`, and returns its path.
 fs::path write_beside(const fs::path& file, const std::string& path, std::string_view text) {
-  fs::path draft = file.parent_path() / fmt::format(".opvet-{}-{:08x}.tmp", ::getpid(), std::random_device{}());
+  fs::path draft =
+      file.parent_path() / fmt::format(".opvet-{}-{:08x}.tmp", ::getpid(), std::random_device{}());
   const int descriptor = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) fail(path, errno);
   if (struct stat old = {}; ::stat(file.c_str(), &old) == 0) ::fchmod(descriptor, old.st_mode & 0777U);

@@ -21,7 +21,8 @@ struct Paint {
 
  private:
   std::string with(std::string_view code, std::string_view text) const {
-    return on ? std::string("\x1b[").append(code).append("m").append(text).append("\x1b[0m") : std::string(text);
+    return on ? std::string("\x1b[").append(code).append("m").append(text).append("\x1b[0m")
+              : std::string(text);
   }
 };
 

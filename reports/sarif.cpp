@@ -74,20 +74,22 @@ std::string message_of(const Finding& finding) {
 }
 
 Json rule_json(const RuleInfo& rule) {
-  return {{"id", rule.name},
-          {"name", rule.name},
-          {"shortDescription", {{"text", rule.summary}}},
-          {"fullDescription", {{"text", rule.why}}},
-          {"help",
-           {{"text", render_rule(rule)},
-            {"markdown", fmt::format("**What it means:** {}\n\n**Why it matters:** {}\n\n**How to fix it:** {}",
-                                     rule.summary, rule.why, rule.remedy)}}},
-          {"defaultConfiguration", {{"level", name_of(rule.severity)}}},
-          {"properties", {{"tags", Json::array({"correctness", rule.name.substr(0, rule.name.find('/'))})}}}};
+  return {
+      {"id", rule.name},
+      {"name", rule.name},
+      {"shortDescription", {{"text", rule.summary}}},
+      {"fullDescription", {{"text", rule.why}}},
+      {"help",
+       {{"text", render_rule(rule)},
+        {"markdown", fmt::format("**What it means:** {}\n\n**Why it matters:** {}\n\n**How to fix it:** {}",
+                                 rule.summary, rule.why, rule.remedy)}}},
+      {"defaultConfiguration", {{"level", name_of(rule.severity)}}},
+      {"properties", {{"tags", Json::array({"correctness", rule.name.substr(0, rule.name.find('/'))})}}}};
 }
 
 Json result_json(const Finding& finding, Json location, const std::string& repository) {
-  location["logicalLocations"] = Json::array({{{"fullyQualifiedName", printable(finding.op)}, {"kind", "function"}}});
+  location["logicalLocations"] =
+      Json::array({{{"fullyQualifiedName", printable(finding.op)}, {"kind", "function"}}});
   Json result = {{"ruleId", name_of(finding.rule)},
                  {"ruleIndex", static_cast<int>(finding.rule)},
                  {"level", name_of(finding.severity)},
@@ -115,26 +117,20 @@ std::string render_sarif(const Run& run, const Verdict& verdict, const std::stri
   for (const OperatorResult& result : run.operators) {
     for (const Finding& finding : result.findings) {
       if (finding.baselined) continue;
-      results.push_back(result_json(finding, best_location(finding, result, run.environment, repository), repository));
+      results.push_back(
+          result_json(finding, best_location(finding, result, run.environment, repository), repository));
     }
   }
   const Json sarif_run = {
-      {"tool", {{"driver", {{"name", "opvet"}, {"version", run.environment.opvet}, {"rules", std::move(rules)}}}}},
+      {"tool",
+       {{"driver", {{"name", "opvet"}, {"version", run.environment.opvet}, {"rules", std::move(rules)}}}}},
       {"invocations", Json::array({{{"executionSuccessful", !verdict.partial && !verdict.vacuous}}})},
       {"results", std::move(results)}};
   return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                {"version", "2.1.0"},
                {"runs", Json::array({sarif_run})}},
-              1) + "\n";
-}
-
-std::string repository_root() {
-  std::error_code error;
-  const fs::path start = fs::current_path(error);
-  for (fs::path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
-    if (fs::exists(folder / ".git", error)) return folder.string();
-  }
-  return start.string();
+              1) +
+         "\n";
 }
 
 }  // namespace opvet

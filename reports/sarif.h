@@ -10,7 +10,4 @@ namespace opvet {
 /// SARIF 2.1.0, without the baselined findings. Every result has a path relative to `repository`.
 std::string render_sarif(const Run& run, const Verdict& verdict, const std::string& repository);
 
-/// The nearest folder, from the working directory up, that holds `.git`; else the working directory.
-std::string repository_root();
-
 }  // namespace opvet

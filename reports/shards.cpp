@@ -60,10 +60,11 @@ void require_each_once(const std::vector<FiledRun>& shards) {
   };
   for (std::size_t i = 0; i < shards.size(); ++i) {
     const int index = shards[i].run.shard.index;
-    if (index < 1 || index > count) throw InputError(fmt::format("{}: there is no shard {}/{}", shards[i].file, index, count));
+    if (index < 1 || index > count)
+      throw InputError(fmt::format("{}: there is no shard {}/{}", shards[i].file, index, count));
     if (index == previous) {
-      throw InputError(fmt::format("{}: repeated shard {}/{}, which {} also holds", shards[i].file, index, count,
-                                   shards[i - 1].file));
+      throw InputError(fmt::format("{}: repeated shard {}/{}, which {} also holds", shards[i].file, index,
+                                   count, shards[i - 1].file));
     }
     skip_to(index);
     previous = index;
@@ -100,8 +101,8 @@ Run merge_shards(std::vector<FiledRun> shards) {
     }
     for (OperatorResult& result : run.operators) {
       if (!run.shard.owns(result.op)) {
-        throw InputError(fmt::format("{}: mismatched shard: {} does not belong to shard {}/{}", file, result.op,
-                                     run.shard.index, run.shard.count));
+        throw InputError(fmt::format("{}: mismatched shard: {} does not belong to shard {}/{}", file,
+                                     result.op, run.shard.index, run.shard.count));
       }
       whole.operators.push_back(std::move(result));
     }

@@ -60,6 +60,15 @@ std::optional<std::string> path_within(const std::string& path, const std::strin
 
 std::string short_path(const std::string& path) { return path_within(path, ".").value_or(path); }
 
+std::string repository_root() {
+  std::error_code error;
+  const fs::path start = fs::current_path(error);
+  for (fs::path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (fs::exists(folder / ".git", error)) return folder.string();
+  }
+  return start.string();
+}
+
 std::string describe(const Location& location) {
   if (location.file.empty()) return location.function;
   std::string text = short_path(location.file);

@@ -30,6 +30,9 @@ std::optional<std::string> path_within(const std::string& path, const std::strin
 /// Relative to the working directory if it lies within it, else as it is.
 std::string short_path(const std::string& path);
 
+/// The nearest folder, from the working directory up, that holds `.git`; else the working directory.
+std::string repository_root();
+
 /// `csrc/smooth.cpp:41 in SmoothBackward::backward`, or the part of that which is known.
 std::string describe(const Location& location);
 

@@ -82,7 +82,8 @@ std::string finding_text(const Finding& finding, const Paint& paint, SourceFiles
 std::string list_text(std::string_view title, const Lines& lines, const TerminalOptions& options) {
   if (lines.empty()) return {};
   std::string out = Paint{options.colour}.bold(title) + "\n";
-  for (const std::string& line : options.verbose ? lines : cut(lines, kLongestList, " (--verbose lists them)")) {
+  for (const std::string& line :
+       options.verbose ? lines : cut(lines, kLongestList, " (--verbose lists them)")) {
     out += "  " + printable(line) + "\n";
   }
   return out + "\n";
@@ -129,14 +130,13 @@ std::string summary_text(const Run& run, const Paint& paint) {
     const std::string text = counted(count, name_of(severity));
     return count > 0 ? paint.graded(severity, text) : text;
   };
-  std::string out = fmt::format("{}: {} passed, {} failed, {} unchecked",
-                                paint.bold(counted(std::ssize(run.operators), "operator")),
-                                fmt::group_digits(tally.passed), fmt::group_digits(tally.failed),
-                                fmt::group_digits(tally.unchecked));
+  std::string out = fmt::format(
+      "{}: {} passed, {} failed, {} unchecked", paint.bold(counted(std::ssize(run.operators), "operator")),
+      fmt::group_digits(tally.passed), fmt::group_digits(tally.failed), fmt::group_digits(tally.unchecked));
   if (run.shard.count > 1) out += fmt::format(" (shard {}/{})", run.shard.index, run.shard.count);
   out += fmt::format("\n{}; {} and {} compared in {:.1f} s\n", counted(tally.calls, "call"),
-                     counted(tally.choices, "wrapped/plain choice"), counted(tally.other_runs, "other result"),
-                     run.seconds);
+                     counted(tally.choices, "wrapped/plain choice"),
+                     counted(tally.other_runs, "other result"), run.seconds);
   out += fuzz_text(run);
   out += fmt::format("{}, {}, {}", graded(Severity::Error, tally.errors),
                      graded(Severity::Warning, tally.warnings), graded(Severity::Note, tally.notes));
@@ -188,7 +188,8 @@ std::string render_run(const Run& run, const TerminalOptions& options) {
   std::string out = gaps_text(run, options);
 
   std::vector<const Finding*> findings = findings_of(run);
-  std::ranges::stable_sort(findings, {}, [](const Finding* f) { return std::pair(!f->baselined, f->severity); });
+  std::ranges::stable_sort(findings, {},
+                           [](const Finding* f) { return std::pair(!f->baselined, f->severity); });
   SourceFiles sources;
   std::string notes;
   std::string graver;
@@ -208,8 +209,9 @@ std::string render_run(const Run& run, const TerminalOptions& options) {
 }
 
 std::string render_rule(const RuleInfo& rule) {
-  return fmt::format("{} ({})\n", rule.name, name_of(rule.severity)) + paragraph("What it means", rule.summary) +
-         paragraph("Why it matters", rule.why) + paragraph("How to fix it", rule.remedy);
+  return fmt::format("{} ({})\n", rule.name, name_of(rule.severity)) +
+         paragraph("What it means", rule.summary) + paragraph("Why it matters", rule.why) +
+         paragraph("How to fix it", rule.remedy);
 }
 
 }  // namespace opvet

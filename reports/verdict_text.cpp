@@ -14,7 +14,8 @@ std::int64_t count_missing(const Baseline& these, const Baseline& from) {
   std::int64_t count = 0;
   for (const auto& [op, known] : these.operators) {
     const BaselineOperator* other = from.find(op);
-    for (const auto& [id, entry] : known.entries) count += other == nullptr || !other->entries.contains(id) ? 1 : 0;
+    for (const auto& [id, entry] : known.entries)
+      count += other == nullptr || !other->entries.contains(id) ? 1 : 0;
   }
   return count;
 }
@@ -23,12 +24,14 @@ std::int64_t count_missing(const Baseline& these, const Baseline& from) {
 
 std::string describe(const BaselineEntry& stale_entry) {
   return fmt::format("the baseline entry of {} for {}{} is stale: the fault is gone", stale_entry.call.op,
-                     name_of(stale_entry.rule), stale_entry.concerns.empty() ? "" : " (" + stale_entry.concerns + ")");
+                     name_of(stale_entry.rule),
+                     stale_entry.concerns.empty() ? "" : " (" + stale_entry.concerns + ")");
 }
 
 std::string describe(const Gap& gap) {
   return fmt::format("{} {}: {}", gap.op,
-                     gap.was_checked ? "was checked before and is now unchecked" : "is new and unchecked", gap.reason);
+                     gap.was_checked ? "was checked before and is now unchecked" : "is new and unchecked",
+                     gap.reason);
 }
 
 std::string render_verdict(const Verdict& verdict, bool colour) {
@@ -59,7 +62,8 @@ std::string render_verdict(const Verdict& verdict, bool colour) {
 std::string render_update(const Baseline& before, const Baseline& after, const std::string& path) {
   return fmt::format("updated {}: {} added, {} removed; it now holds {} of {}\n", printable(short_path(path)),
                      count_missing(after, before), count_missing(before, after),
-                     counted(count_missing(after, {}), "finding"), counted(std::ssize(after.operators), "operator"));
+                     counted(count_missing(after, {}), "finding"),
+                     counted(std::ssize(after.operators), "operator"));
 }
 
 }  // namespace opvet

@@ -43,7 +43,8 @@ TEST(Baseline, KeepsEveryField) {
 TEST(Baseline, MayBeEmpty) { EXPECT_EQ(parse_baseline(" \r\n", "b"), Baseline{}); }
 
 TEST(Baseline, NamesTheLineAndTheCauseOfAMistake) {
-  EXPECT_EQ(refusal_with("\"comment\"", "\"coment\""), "b:3: unknown key 'coment' in a baseline entry; did you mean 'comment'?");
+  EXPECT_EQ(refusal_with("\"comment\"", "\"coment\""),
+            "b:3: unknown key 'coment' in a baseline entry; did you mean 'comment'?");
   EXPECT_THAT(refusal_with("composite/item", "composite/iten"), HasSubstr("did you mean 'composite/item'"));
   EXPECT_THAT(refusal_with("composite/item", "composite/data"), StartsWith("b:3: 'id' does not fit"));
   EXPECT_THAT(refusal_with(":1}", ":2}"), StartsWith("b:1: the baseline has format 2"));

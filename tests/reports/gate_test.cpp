@@ -95,7 +95,8 @@ TEST(Gate, ACrashIsStaleOnceItsCallIsRejectedButNotWhenItsCheckIsOff) {
 }
 
 TEST(Gate, AnUncheckedOperatorFailsIfItIsNewOrWasCheckedBefore) {
-  const Verdict verdict = judge(gate_from(old_run()), run_of({unchecked("m::b"), unchecked("m::c"), unchecked("m::d")}));
+  const Verdict verdict =
+      judge(gate_from(old_run()), run_of({unchecked("m::b"), unchecked("m::c"), unchecked("m::d")}));
   ASSERT_EQ(verdict.gaps.size(), 2U);
   EXPECT_TRUE(verdict.gaps[0].op == "m::b" && verdict.gaps[0].was_checked);
   EXPECT_TRUE(verdict.gaps[1].op == "m::d" && !verdict.gaps[1].was_checked);

@@ -29,7 +29,8 @@ TEST(OutputFile, TryingAPathLeavesNothingBehindAndRefusesABadOne) {
   const ScratchFolder folder;
   try_output_path(folder.path("run.json"));
   EXPECT_EQ(folder.size(), 0);
-  EXPECT_THAT(refusal_of([&] { try_output_path(folder.path("no/run.json")); }), HasSubstr("no/run.json: No such file"));
+  EXPECT_THAT(refusal_of([&] { try_output_path(folder.path("no/run.json")); }),
+              HasSubstr("no/run.json: No such file"));
   EXPECT_THAT(refusal_of([&] { try_output_path(folder.path()); }), HasSubstr("Is a directory"));
 }
 

@@ -16,7 +16,8 @@ namespace opvet {
 
 inline const std::string kHostile = "</script><!-- ]]> \"q\" 'a' & \x1b[31m \x01 \xff\xc3 \n@DATA@ [a](b)";
 
-inline Finding sample_finding(const std::string& op, Rule rule = Rule::CompositeItem, std::string concerns = "aten::item") {
+inline Finding sample_finding(const std::string& op, Rule rule = Rule::CompositeItem,
+                              std::string concerns = "aten::item") {
   return {.op = op,
           .rule = rule,
           .concerns = std::move(concerns),
@@ -27,7 +28,8 @@ inline Finding sample_finding(const std::string& op, Rule rule = Rule::Composite
 }
 
 inline OperatorResult checked(const std::string& op, std::vector<Finding> findings = {}) {
-  OperatorResult result{.op = op, .schema = op + "(Tensor x) -> Tensor", .calls = 1, .findings = std::move(findings)};
+  OperatorResult result{
+      .op = op, .schema = op + "(Tensor x) -> Tensor", .calls = 1, .findings = std::move(findings)};
   result.checks["forward"] = {result.findings.empty() ? Status::Pass : Status::Fail, 2};
   return result;
 }

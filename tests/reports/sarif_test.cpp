@@ -17,7 +17,8 @@ TEST(Sarif, ALocationFallsBackFromTheFaultToTheRegistrationToTheSpec) {
   OperatorResult& result = run.operators[0];
   const auto place = [&] {
     const Json location = results_of(run, repository)[0]["locations"][0]["physicalLocation"];
-    return location["artifactLocation"]["uri"].get<std::string>() + ":" + location["region"]["startLine"].dump();
+    return location["artifactLocation"]["uri"].get<std::string>() + ":" +
+           location["region"]["startLine"].dump();
   };
   result.findings[0].location = {"f", elsewhere.write("header.h", ""), 9};
   EXPECT_EQ(place(), "opvet.toml:1");

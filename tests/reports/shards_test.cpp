@@ -8,12 +8,15 @@ namespace {
 
 using testing::HasSubstr;
 
-Run whole_run() { return run_of({faulty("m::a"), checked("m::b"), unchecked("m::c"), faulty("m::d"), checked("m::e")}); }
+Run whole_run() {
+  return run_of({faulty("m::a"), checked("m::b"), unchecked("m::c"), faulty("m::d"), checked("m::e")});
+}
 
 FiledRun shard(int index, int count = 3) {
   FiledRun part{whole_run(), std::to_string(index) + ".json"};
   part.run.shard = {index, count};
-  std::erase_if(part.run.operators, [&](const OperatorResult& result) { return !part.run.shard.owns(result.op); });
+  std::erase_if(part.run.operators,
+                [&](const OperatorResult& result) { return !part.run.shard.owns(result.op); });
   return part;
 }
 
@@ -21,7 +24,9 @@ std::string refusal_to_merge(const std::vector<FiledRun>& shards) {
   return refusal_of([&] { merge_shards(shards); });
 }
 
-TEST(Shards, MergeInAnyOrderIntoTheWholeRun) { EXPECT_EQ(merge_shards({shard(3), shard(1), shard(2)}), whole_run()); }
+TEST(Shards, MergeInAnyOrderIntoTheWholeRun) {
+  EXPECT_EQ(merge_shards({shard(3), shard(1), shard(2)}), whole_run());
+}
 
 TEST(Shards, OnePartialShardMakesTheRunPartial) {
   FiledRun interrupted = shard(1);
@@ -35,7 +40,8 @@ TEST(Shards, AreRefusedWhenMissingRepeatedOrOfAnotherRun) {
   EXPECT_THAT(refusal_to_merge({shard(1), shard(2, 2)}), HasSubstr("the shard count differs"));
   FiledRun other = shard(3);
   other.run.environment.seed = 7;
-  EXPECT_EQ(refusal_to_merge({shard(1), shard(2), other}), "3.json: mismatched shard: the seed differs from 1.json's (7 here, 0 there)");
+  EXPECT_EQ(refusal_to_merge({shard(1), shard(2), other}),
+            "3.json: mismatched shard: the seed differs from 1.json's (7 here, 0 there)");
   other = shard(3);
   other.run.operators = whole_run().operators;
   EXPECT_THAT(refusal_to_merge({shard(1), shard(2), other}), HasSubstr("does not belong to shard 3/3"));
@@ -45,7 +51,8 @@ TEST(Shards, AReportReadsBackAndADamagedOneIsRefusedByName) {
   const ScratchFolder folder;
   const std::string text = render_json(whole_run(), {});
   EXPECT_EQ(read_report(folder.write("run.json", text)).run, whole_run());
-  for (const std::string& damaged : {text.substr(0, 100), std::string(), std::string("{}"), "{\"format\":" + std::string(100000, '[')}) {
+  for (const std::string& damaged :
+       {text.substr(0, 100), std::string(), std::string("{}"), "{\"format\":" + std::string(100000, '[')}) {
     EXPECT_THAT(refusal_of([&] { read_report(folder.write("bad.json", damaged)); }), HasSubstr("bad.json:"));
   }
 }

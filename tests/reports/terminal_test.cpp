@@ -24,7 +24,8 @@ TEST(Terminal, AFindingReadsLikeACompilers) {
   finding.call_text = "m::smooth(width=1)";
   finding.trace = {"aten::zeros", "aten::add_.Tensor"};
   finding.help = "add out of place";
-  EXPECT_EQ(render_finding(finding, false), "error[composite/write]: m::smooth misbehaves\n  --> " + finding.location.file +
+  EXPECT_EQ(render_finding(finding, false), "error[composite/write]: m::smooth misbehaves\n  --> " +
+                                                finding.location.file +
                                                 R"(:2 in backward
    |
  2 |     result.add_(grad);
@@ -39,12 +40,14 @@ TEST(Terminal, AFindingReadsLikeACompilers) {
 }
 
 TEST(Terminal, ARunEndsWithItsErrorsAndCountsAndSaysWhatWentUnchecked) {
-  auto run = run_of({faulty("m::a"), checked("m::b", {sample_finding("m::b", Rule::MetaMissing)}), unchecked("m::c"), faulty("m::d")});
+  auto run = run_of({faulty("m::a"), checked("m::b", {sample_finding("m::b", Rule::MetaMissing)}),
+                     unchecked("m::c"), faulty("m::d")});
   run.operators[3].findings[0].baselined = true;
   const std::string text = render_run(run, {});
   EXPECT_THAT(text, HasSubstr("m::c: every call was rejected"));
   EXPECT_LT(text.find("warning[meta/missing]"), text.find("error[composite/item]"));
-  EXPECT_THAT(text, HasSubstr("4 operators: 1 passed, 2 failed, 1 unchecked\n3 calls; 6 wrapped/plain choices"));
+  EXPECT_THAT(text,
+              HasSubstr("4 operators: 1 passed, 2 failed, 1 unchecked\n3 calls; 6 wrapped/plain choices"));
   EXPECT_THAT(text, HasSubstr("1 error, 1 warning, 0 notes; 1 in the baseline"));
   EXPECT_THAT(text, Not(HasSubstr("m::d")));
   EXPECT_THAT(render_run(run, {.verbose = true}), HasSubstr("m::d misbehaves (baselined)"));

@@ -1,0 +1,105 @@
+// The page of one finding.
+
+const section = (title, ...children) => h("section", null, h("h2", null, title), children);
+const closeButton = () => h("button.quiet", { onclick: () => $("detail").close() }, "Close ✕");
+
+function sourceSection({ site, location, excerpt, other_sites: others = [], severity }) {
+  if (!site && others.length === 0) return null;
+  const line = (text, index) => {
+    const number = excerpt.first_line + index;
+    return h(number === location.line ? `div.here.${severity}` : "div", { "data-line": number }, text);
+  };
+  return section(
+    "Where",
+    h("code", null, site),
+    excerpt && h("div.code.mono", { tabindex: 0 }, excerpt.lines.map(line)),
+    others.map((other) => h("code.muted", null, `also ${other}`)),
+  );
+}
+
+/** A row for each tensor and a column for each choice, the failing ones first. */
+function choicesSection({ choices }) {
+  if (!choices?.tensors.length || choices.failing.length === 0) return null;
+  const { tensors, failing, passing, failing_count: failingCount, total } = choices;
+  const columns = [...failing.map((choice) => ["fail", choice]), ...passing.map((choice) => ["pass", choice])];
+  const allShown = columns.length >= total;
+  const row = (name, index) => {
+    const state = failing[0][index];
+    const matters = failing.every((choice) => choice[index] === state) &&
+      (passing.length === 0 || passing.some((choice) => choice[index] !== state));
+    const cell = ([tone, choice]) => {
+      const wrapped = choice[index] === "1";
+      return h(`td.${tone}`, null, h(wrapped ? "i.box.on" : "i.box", { role: "img", "aria-label": wrapped ? "wrapped" : "plain" }));
+    };
+    const why = `← ${state === "1" ? "wrapped" : "plain"} in every failure${failing.length < failingCount ? " shown" : ""}`;
+    return h(matters ? "tr.matters" : "tr", null, h("th.mono", { scope: "row" }, name), columns.map(cell), h("td.why", null, matters && why));
+  };
+  return section(
+    "Which argument matters",
+    h("div.scroll", null, h("table.choices", null,
+      h("thead", null, h("tr", null, h("th"), columns.map(([tone]) => h(`td.${tone}`, { "aria-label": tone }, MARKS[tone])))),
+      h("tbody", null, tensors.map(row)))),
+    h("div.legend", null,
+      h("span", null, h("i.box.on"), "wrapped"),
+      h("span", null, h("i.box"), "plain"),
+      h("span", null, `Each column is one choice; ${digits(failingCount)} of ${digits(total)} fail${allShown ? "" : `, and ${columns.length} are shown`}.`)),
+  );
+}
+
+function traceSection({ trace, severity }) {
+  const step = (name, index) => h("li", null, h(`code.tag.${index === trace.length - 1 ? severity : "unchecked"}`, null, name));
+  return trace.length > 0 && section("Dispatch trace", h("ol.trace", null, trace.map(step)));
+}
+
+const unpack = (lines) => lines.map((line) => report.snippets[line]).join("\n");
+
+function reproducerSection({ reproducers }) {
+  const text = h("pre.code", { id: "reproducer", tabindex: 0 });
+  const copy = h("button", { id: "copy", "aria-live": "polite" }, "Copy");
+  copy.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(text.textContent);
+      copy.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(text);
+      copy.textContent = "Selected: now copy it";
+    }
+  };
+  const show = (chosen) => {
+    text.textContent = unpack(reproducers[chosen]);
+    copy.textContent = "Copy";
+    for (const button of buttons) button.setAttribute("aria-pressed", button.textContent === chosen);
+  };
+  const buttons = Object.keys(reproducers).map((name) => h("button", { onclick: () => show(name) }, name));
+  show(buttons[0].textContent);
+  return section("Reproduce", h("div.strip", null, h("div.segmented", { role: "group", "aria-label": "Language" }, buttons), copy), text);
+}
+
+function findingPage(finding) {
+  const rule = report.rules[finding.rule];
+  return [
+    h(
+      "header",
+      null,
+      h("div.strip", null,
+        tag(finding.severity, `${finding.severity} · ${finding.rule}`),
+        gate.baseline && (finding.baselined ? tag("baselined", "baselined") : tag("new", "new")),
+        finding.flaky && tag("warning", "flaky"),
+        closeButton()),
+      h("h1", { id: "detail-title" }, finding.message),
+      facts([
+        ["Operator", detailLink("a.mono", { op: finding.op }, finding.op)],
+        ["Call", finding.call_text && h("code", null, finding.call_text)],
+        ["When", finding.when],
+        ["Cause", finding.cause !== finding.op && finding.cause && h("code", null, finding.cause)],
+        ["Id", h("code", null, finding.id)],
+      ]),
+    ),
+    sourceSection(finding),
+    choicesSection(finding),
+    traceSection(finding),
+    finding.combinations && section("Combinations of dtypes", h("pre.code", { tabindex: 0 }, unpack(finding.combinations))),
+    section("Remedy", h("p.remedy", null, finding.help || rule.remedy), h("p.muted", null, `${rule.summary} ${rule.why}`)),
+    reproducerSection(finding),
+  ];
+}

@@ -1,0 +1,121 @@
+// The first screen: the verdict, what is new, how much was checked, and the environment.
+
+const MOST_ATTENTION_ROWS = 5;
+const MOST_RULE_TAGS = 6;
+
+function figure(tone, count, label, state) {
+  return h(`a.${count ? tone : "unchecked"}`, { href: urlOf(state), onclick: revealList }, h("b", null, digits(count)), label);
+}
+
+function revealList() {
+  $("browser").scrollIntoView();
+}
+
+function renderVerdict() {
+  const tone = gate.passed ? "pass" : "fail";
+  const title = report.partial ? "Partial run" : gate.passed ? "Gate passed" : "Gate failed";
+  const none = `no ${gate.baseline ? "new " : ""}${gate.deny === "error" ? "errors" : "errors or warnings"}`;
+  const reasons = gate.passed ? none : gate.failures.join(", ");
+  document.title = `${title} · opvet`;
+  fill(
+    $("verdict"),
+    h(`span.seal.${tone}`, { "aria-hidden": "true" }, MARKS[tone]),
+    h(
+      "div",
+      null,
+      h("h1", null, `${title}: `, h(`span.toned.${tone}`, null, reasons)),
+      h("p.muted", null, `opvet ${environment.command} · ${counted(operators.length, "operator")} · `,
+        gate.baseline ? `against ${gate.baseline}` : "no baseline",
+        report.shard.count > 1 && ` · shard ${report.shard.index} of ${report.shard.count}`),
+    ),
+  );
+}
+
+function findingsCard() {
+  const { tally } = report;
+  const fresh = gate.baseline ? "new" : "";
+  const bySeverity = SEVERITIES.map((severity) => {
+    const count = tally[`${severity}s`];
+    const label = `${fresh} ${severity}${count === 1 ? "" : "s"}`;
+    return figure(severity, count, label, { view: "findings", severity, status: fresh });
+  });
+  const byRule = [...groupBy(findings.filter((finding) => !finding.baselined), (finding) => finding.rule)];
+  byRule.sort(([, a], [, b]) => gravity(a[0]) - gravity(b[0]) || b.length - a.length);
+  const ruleTag = ([rule, group]) =>
+    h(`a.tag.${group[0].severity}`, { href: urlOf({ view: "findings", rule, status: fresh }), onclick: revealList },
+      `${rule} ${digits(group.length)}`);
+  return h(
+    "section.card",
+    null,
+    h("h2", null, "Findings"),
+    h("div.figures", null, bySeverity,
+      gate.baseline && figure("baselined", tally.baselined, "baselined", { view: "findings", status: "baselined" })),
+    byRule.length > 0 && h("div.rules", null, byRule.slice(0, MOST_RULE_TAGS).map(ruleTag),
+      byRule.length > MOST_RULE_TAGS &&
+        h("a.tag.unchecked", { href: urlOf({ view: "findings", group: "rule" }), onclick: revealList },
+          counted(byRule.length - MOST_RULE_TAGS, "more rule"))),
+    tally.waived > 0 && h("p.muted", null, `${digits(tally.waived)} waived by specs`),
+  );
+}
+
+function coverageCard() {
+  const { tally } = report;
+  const parts = [["pass", tally.passed, "passed"], ["fail", tally.failed, "failed"], ["unchecked", tally.unchecked, "unchecked"]];
+  return h(
+    "section.card",
+    null,
+    h("h2", null, "Operators"),
+    h("div.figures", null, parts.map(([status, count, label]) => figure(status, count, label, { status }))),
+    h("div.bar", null, parts.map(([status, count]) => count > 0 && h(`i.${status}`, { style: `flex: ${count}` }))),
+    h("p.muted", null, `${counted(tally.calls, "call")}; ${counted(tally.choices, "wrapped/plain choice")} and `,
+      `${counted(tally.other_runs, "other result")} compared`),
+  );
+}
+
+function environmentCard() {
+  const names = (paths) => paths.length > 0 && h("span", { title: paths.join("\n") }, paths.map(basename).join(", "));
+  const total = Object.keys(report.rules).length;
+  const rules = environment.rules.length === total ? "all rules" : `${environment.rules.length} of ${total} rules`;
+  return h(
+    "section.card",
+    null,
+    h("h2", null, "Environment"),
+    facts([
+      ["PyTorch", `${environment.torch}, ${environment.device}, ${environment.host} host`],
+      ["opvet", [`${environment.opvet}, `, h("span", { title: environment.rules.join("\n") }, rules),
+        `${environment.variants ? "" : ", no variants"}, seed ${environment.seed}, ${report.seconds.toFixed(1)} s`]],
+      ["Patterns", environment.patterns.join(" ")],
+      ["Loaded", names([...environment.libraries, ...environment.imports])],
+      ["Specs", names(environment.specs)],
+      ["Calls", names(environment.calls_files)],
+    ]),
+  );
+}
+
+function renderAttention() {
+  const operatorRow = (tone, label, { op, message }) =>
+    detailLink("a.row", { op }, tag(tone, label), h("span", null, message));
+  const capped = (items, row, state) => [
+    items.slice(0, MOST_ATTENTION_ROWS).map(row),
+    items.length > MOST_ATTENTION_ROWS &&
+      h("p", null, h("a", { href: urlOf(state), onclick: revealList }, `and ${digits(items.length - MOST_ATTENTION_ROWS)} more`)),
+  ];
+  const fresh = findings.filter((finding) => !finding.baselined && (gate.baseline || finding.blocks));
+  const rows = [
+    capped(fresh, findingRow, { view: "findings", status: gate.baseline && "new" }),
+    capped(gate.stale, (entry) => operatorRow(entry.blocks ? "error" : "note", "stale entry", entry), { status: "stale" }),
+    capped(gate.unchecked, (gap) => operatorRow("error", "unchecked", gap), { status: "unchecked" }),
+    newOperators.size > 0 &&
+      h("p", null, h("a", { href: urlOf({ status: "new" }), onclick: revealList }, counted(newOperators.size, "new or changed operator"))),
+  ].flat(Infinity).filter(Boolean);
+  if (gate.baseline && rows.length === 0) rows.push(h("p", null, "Nothing."));
+  const title = gate.baseline ? "New against the baseline" : rows.length > 0 ? "What fails the gate" : "Notes";
+  rows.push(...report.notes.map((note) => h("p.muted", null, `Note: ${note}`)));
+  fill($("attention"), h("h2", null, title), rows).hidden = rows.length === 0;
+}
+
+function renderSummary() {
+  renderVerdict();
+  fill($("cards"), findingsCard(), coverageCard(), environmentCard());
+  renderAttention();
+}
