@@ -6,6 +6,8 @@
 #include "cli/finish.h"
 #include "cli/workload.h"
 #include "op_registry/generator/generator.h"
+#include "reports/shards.h"
+#include "reports/tally.h"
 #include "reports/terminal.h"
 #include "runner/check_task.h"
 
@@ -33,6 +35,19 @@ int list_command(const Options& options, const Host& host) {
     fmt::print("{}\n    kernels: {}\n    calls:   {}\n", printable(job.info->schema), kernels, source);
   }
   return 0;
+}
+
+int report_command(const Options& options) {
+  try_outputs(options);
+  std::vector<FiledRun> shards;
+  shards.reserve(options.reports.size());
+  for (const std::string& path : options.reports) shards.push_back(read_report(path));
+  Run run = merge_shards(std::move(shards));
+  if (!options.gate.baseline && tally_of(run).baselined > 0) {
+    run.notes.emplace_back(
+        "the run was made with a baseline, which counts here only if --baseline or opvet.toml names it");
+  }
+  return finish(options, std::move(run));
 }
 
 int explain_command(const Options& options) {

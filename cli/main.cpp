@@ -6,6 +6,8 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/config.h"
+#include "cli/finish.h"
 #include "cli/parse.h"
 #include "model/error.h"
 #include "reports/printable.h"
@@ -13,9 +15,12 @@
 namespace opvet {
 namespace {
 
-int run_command(const Options& options, const Host& host) {
-  if (options.command == "list") return list_command(options, host);
+int run_command(Options options, const Host& host) {
   if (options.command == "explain") return explain_command(options);
+  options = with_config(std::move(options));
+  if (options.command == "list") return list_command(options, host);
+  options.gate = read_gate(options);
+  if (options.command == "report") return report_command(options);
   return check_command(options, host);
 }
 

@@ -43,8 +43,6 @@ void add_selection(CLI::App& command, Options& options, const Host& host) {
 }
 
 void add_running(CLI::App& command, Options& options) {
-  constexpr int kMostJobs = 1024;
-  constexpr double kLongestTimeout = 1e6;
   add_list(command, "--select", options.select, "RULES",
            "Rules or groups to check, comma-separated; the default is all")
       ->delimiter(',');
@@ -59,20 +57,40 @@ void add_running(CLI::App& command, Options& options) {
       ->check(CLI::Range(1, kMostJobs).description(""));
   command.add_option("--timeout", options.timeout, "Time for one check of one call; the default is 30")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.001, kLongestTimeout).description(""));
+      ->check(CLI::Range(kShortestTimeout, kLongestTimeout).description(""));
   command
       .add_option("--memory-limit", options.memory_limit,
                   "Memory that a worker may allocate; the default is 4096")
       ->type_name("MiB")
-      ->check(CLI::Range(64, 1 << 24).description(""));
+      ->check(CLI::Range(kLeastMemory, kMostMemory).description(""));
   command
       .add_option_function<std::string>(
           "--shard", [&](const std::string& text) { options.shard = parse_shard(text); }, "Do part I of N")
       ->type_name("I/N");
 }
 
+void add_config(CLI::App& command, Options& options) {
+  CLI::Option* config =
+      command.add_option("--config", options.config, "The config; the default is the project's opvet.toml")
+          ->type_name("FILE");
+  command.add_flag("--no-config", options.no_config, "Ignore opvet.toml")->excludes(config);
+}
+
+/// Whatever ends in a verdict and reports.
 void add_outputs(CLI::App& command, Options& options) {
+  add_config(command, options);
+  command.add_option("--baseline", options.baseline, "Fail only on what this file doesn't accept")
+      ->type_name("FILE");
+  command.add_flag("--update-baseline", options.update_baseline,
+                   "Accept what is found, and drop stale entries");
+  command.add_option("--deny", options.deny, "What fails the gate: errors (the default) or warnings")
+      ->type_name("LEVEL")
+      ->check(
+          CLI::IsMember(std::vector<std::string>(kDenyLevels.begin(), kDenyLevels.end())).description(""));
   command.add_option("--json", options.json, "Write the JSON report")->type_name("FILE");
+  command.add_option("--html", options.html, "Write the HTML report")->type_name("FILE");
+  command.add_option("--junit", options.junit, "Write JUnit XML")->type_name("FILE");
+  command.add_option("--sarif", options.sarif, "Write SARIF for code scanning")->type_name("FILE");
   command.add_flag("-v,--verbose", options.verbose, "Print everything, uncut");
 }
 
@@ -80,10 +98,20 @@ void add_commands(CLI::App& app, Options& options, const Host& host) {
   CLI::App& check = *app.add_subcommand("check", "Check operators");
   add_selection(check, options, host);
   add_running(check, options);
+  check.add_flag("--new-only", options.new_only,
+                 "Check only operators that the baseline lacks, or whose schema changed");
   add_outputs(check, options);
 
-  add_selection(*app.add_subcommand("list", "Show operators, their kernels, and where their calls come from"),
-                options, host);
+  CLI::App& list =
+      *app.add_subcommand("list", "Show operators, their kernels, and where their calls come from");
+  add_selection(list, options, host);
+  add_config(list, options);
+
+  CLI::App& report = *app.add_subcommand("report", "Merge shards, apply the gate and write reports");
+  report.add_option("RUN.json", options.reports, "A JSON report, or those of all the shards of a run")
+      ->required()
+      ->type_name("");
+  add_outputs(report, options);
 
   app.add_subcommand("explain", "Say what a rule means, why it matters and how to fix it")
       ->add_option("RULE", options.rule, "A rule or a group; the default lists them all")

@@ -57,6 +57,22 @@ Environment describe_environment(const Options& options, const Plan& plan, const
   return environment;
 }
 
+/// Leaves out the operators that `--new-only` skips, and gives the others their entries' calls to replay.
+void apply_baseline(const Options& options, Workload& workload) {
+  if (!options.gate.baseline) return;
+  const Baseline& baseline = *options.gate.baseline;
+  std::erase_if(workload.jobs, [&](const Job& job) {
+    return options.new_only && baseline.knows(job.info->name, job.info->schema);
+  });
+  for (Job& job : workload.jobs) {
+    const BaselineOperator* known = baseline.find(job.info->name);
+    if (known == nullptr) continue;
+    for (const auto& [id, entry] : known->entries) {
+      if (workload.plan.settings.rules.has(entry.rule)) job.replay.push_back(entry);
+    }
+  }
+}
+
 }  // namespace
 
 Workload prepare_workload(const Options& options, const Host& host) {
@@ -65,6 +81,7 @@ Workload prepare_workload(const Options& options, const Host& host) {
   require_device(workload.plan.settings.device, host);
   workload.plan.specs = SpecSet::load(options.specs);
   workload.jobs = select_jobs(options, loaded);
+  apply_baseline(options, workload);
   workload.environment = describe_environment(options, workload.plan, workload.jobs);
   workload.shard = options.shard;
   std::erase_if(workload.jobs, [&](const Job& job) { return !options.shard.owns(job.info->name); });

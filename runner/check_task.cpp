@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "op_registry/generator/generator.h"
+#include "reports/tally.h"
 
 namespace opvet {
 namespace {
@@ -25,6 +26,21 @@ void check_each(const std::vector<Call>& calls, Executor& executor, JobResult& d
   }
 }
 
+OperatorResult replay(const BaselineEntry& entry, Executor& executor) {
+  OperatorResult part = executor.check(entry.call, {.only_check = entry.check});
+  if (std::ranges::count(kComplianceChecks, entry.check) != 0 || entry.check == kPlainCheck) return part;
+  // The other checks derive variants, and from a call that was itself one they reach calls that no run has
+  // made. What they find there would fail a baseline that was only just adopted.
+  std::erase_if(part.findings, [&](const Finding& finding) { return finding.id() != entry.id; });
+  // Some findings come only later, from the operator's whole table.
+  if (!part.findings.empty()) part.dtypes = {};
+  for (auto& [name, outcome] : part.checks) {
+    if (outcome.status != Status::Fail || part.status() == Status::Fail) continue;
+    outcome.status = outcome.runs > 0 ? Status::Pass : Status::Inconclusive;
+  }
+  return part;
+}
+
 }  // namespace
 
 JobResult check_operator(const Plan& plan, const Job& job, Executor& executor) {
@@ -43,13 +59,23 @@ JobResult check_operator(const Plan& plan, const Job& job, Executor& executor) {
 }
 
 void replay_calls(const Job& job, Executor& executor, OperatorResult& result) {
-  for (const Call& call : job.replay) {
-    OperatorResult part = executor.check(call, {});
+  for (const BaselineEntry& entry : job.replay) {
+    OperatorResult part = replay(entry, executor);
     // The counts describe the run's own calls, unless there is no other.
     if (result.calls > 0) part.calls = 0;
-    part.rejected = 0;
+    if (result.calls + result.rejected > 0) part.rejected = 0;
     if (!result.reason.empty()) part.reason.clear();
+    const std::vector<Finding> replayed = part.findings;
     merge(result, std::move(part));
+    // While an entry's call still shows its fault it stays the witness, so that an update changes nothing.
+    const auto witness = std::ranges::find(replayed, entry.id, &Finding::id);
+    const auto kept = std::ranges::find(result.findings, entry.id, &Finding::id);
+    if (witness == replayed.end() || witness->severity < kept->severity) continue;
+    const Finding other = std::exchange(*kept, *witness);
+    kept->combinations = other.combinations;
+    kept->other_sites = other.other_sites;
+    if (!other.location.empty()) kept->other_sites.push_back(other.location);
+    std::erase(kept->other_sites, kept->location);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "op_registry/executor.h"
 #include "op_registry/operator_info.h"
 #include "op_registry/spec/spec_set.h"
+#include "reports/baseline.h"
 #include "runner/host.h"
 
 namespace opvet {
@@ -19,7 +20,7 @@ struct Job {
   const OperatorInfo* info = nullptr;
   std::vector<Call> calls;  ///< Given ones. If there are none, they are generated.
   FileLine first_call;
-  std::vector<Call> replay;  ///< Checked as well: the calls of its baseline entries.
+  std::vector<BaselineEntry> replay;  ///< Their calls are checked as well.
 };
 
 struct JobResult {
