@@ -4,6 +4,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(opvet VERSION ${version} DESCRIPTION "A verifier for PyTorch operators" LANGUAGES CXX)
 
 option(OPVET_DEVELOPER "Build the examples and tests, with warnings as errors" OFF)
+option(OPVET_PYTHON "Build the Python package, where PyTorch is installed" ${OPVET_DEVELOPER})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -46,6 +47,10 @@ target_link_options(opvet_engine PRIVATE LINKER:-Bsymbolic-functions LINKER:--no
 
 add_executable(opvet cli/program/main.cpp)
 target_link_libraries(opvet PRIVATE opvet_engine opvet_options)
+
+if(OPVET_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(OPVET_DEVELOPER)
   enable_testing()

@@ -12,6 +12,9 @@ opvet_precompile(opvet_torch_test_headers LIBRARIES opvet_test_options torch
 
 add_custom_target(tests)
 add_dependencies(tests opvet example_ops)
+if(TARGET _opvet)
+  add_dependencies(tests _opvet)
+endif()
 
 # opvet_unit_tests(NAME [TORCH] FOLDERS <folder>...): one program from the sources in these folders.
 function(opvet_unit_tests name)

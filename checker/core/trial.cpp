@@ -7,6 +7,7 @@
 
 #include "checker/core/autodiff.h"
 #include "checker/core/execution_scope.h"
+#include "checker/core/script_errors.h"
 #include "checker/make_finding.h"
 #include "model/random.h"
 #include "model/text.h"
@@ -18,6 +19,7 @@ namespace opvet {
 namespace {
 
 std::atomic<std::uint64_t> last_serial = 0;
+std::atomic<const ScriptErrors*> script_errors = nullptr;
 
 std::vector<Value> with_data(std::vector<Value> values, std::uint64_t seed) {
   std::uint64_t count = 0;
@@ -81,7 +83,18 @@ std::vector<std::size_t> implied_slots(const Trial& trial) {
 
 }  // namespace
 
+void set_script_errors(const ScriptErrors* errors) { script_errors = errors; }
+
+void forget_script_error() {
+  if (const ScriptErrors* errors = script_errors) errors->forget();
+}
+
 Raised describe_exception(bool with_location) {
+  const ScriptErrors* errors = script_errors;
+  if (const auto raised = errors != nullptr ? errors->describe(with_location) : std::nullopt) {
+    return {first_line(raised->message), raised->not_implemented || says_not_implemented(raised->message),
+            raised->location};
+  }
   try {
     throw;
   } catch (const c10::Error& error) {
@@ -125,6 +138,7 @@ Trial::Trial(const Trial& base, Call call, std::vector<Value> values)
 }
 
 Outputs Trial::run(const Tensors& tensors) const {
+  forget_script_error();
   const ExecutionScope scope(*this);
   Tensors inputs = tensors;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
