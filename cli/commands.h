@@ -11,6 +11,7 @@ inline constexpr int kToolFailed = 2;
 int check_command(const Options& options, const Host& host);
 int list_command(const Options& options, const Host& host);
 int report_command(const Options& options);
+int init_command(const Options& options, const Host& host);
 int explain_command(const Options& options);
 
 }  // namespace opvet

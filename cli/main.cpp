@@ -17,6 +17,7 @@ namespace {
 
 int run_command(Options options, const Host& host) {
   if (options.command == "explain") return explain_command(options);
+  if (options.command == "init") return init_command(options, host);
   options = with_config(std::move(options));
   if (options.command == "list") return list_command(options, host);
   options.gate = read_gate(options);

@@ -113,6 +113,9 @@ void add_commands(CLI::App& app, Options& options, const Host& host) {
       ->type_name("");
   add_outputs(report, options);
 
+  add_selection(*app.add_subcommand("init", "Draft a config, a spec and a CI job for a library"), options,
+                host);
+
   app.add_subcommand("explain", "Say what a rule means, why it matters and how to fix it")
       ->add_option("RULE", options.rule, "A rule or a group; the default lists them all")
       ->type_name("");

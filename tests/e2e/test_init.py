@@ -1,0 +1,28 @@
+import shutil
+
+import tomllib
+from conftest import library
+
+FILES = ["opvet.toml", "opvet-spec.toml", "opvet-baseline.jsonl", ".github/workflows/opvet.yml"]
+
+
+def test_init_drafts_a_project_in_which_a_bare_check_works(opvet):
+    copy = shutil.copy(library("story"), opvet.folder / 'my "é".so')
+    assert opvet("init", "--load", copy).status == 0
+    assert tomllib.loads((opvet.folder / FILES[0]).read_text())["libraries"] == ['my "é".so']
+    assert "dev run opvet check" in (opvet.folder / FILES[3]).read_text()
+    result = opvet.check()
+    assert result.status == 1
+    assert "composite/item" in result.rules("story::scale")
+    assert {entry["source"] for entry in result.operators.values()} == {"spec"}
+    assert opvet("check", "--update-baseline").status == 0
+    assert opvet("check").status == 0
+
+
+def test_init_overwrites_nothing(opvet):
+    (opvet.folder / FILES[3]).parent.mkdir(parents=True)
+    for name in FILES:
+        (opvet.folder / name).write_text("mine")
+    result = opvet("init", "--load", library("story"))
+    assert (result.status, result.out.count("kept")) == (0, len(FILES))
+    assert {(opvet.folder / name).read_text() for name in FILES} == {"mine"}
