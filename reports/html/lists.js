@@ -6,6 +6,7 @@ const MARK_LABELS = {
   fail: "error", baselined: "baselined error", warning: "warning", inconclusive: "inconclusive",
   unchecked: "unchecked", pass: "pass", "not-applicable": "not applicable",
 };
+const MOST_LEVEL_HEADINGS = 11;
 const MARK_ORDER = Object.keys(MARK_LABELS);
 
 function markOf(status, itsFindings, whenOnlyOthers) {
@@ -91,7 +92,8 @@ const operatorsView = {
     const body = h("tbody");
     const frame = [
       h("div.legend", null, MARK_ORDER.map((name) => h("span", null, mark(name), MARK_LABELS[name]))),
-      h("table.matrix", null, h("thead", null, h("tr", null, ["operator", "status", "calls", ...report.checks].map(heading))), body),
+      h(report.checks.length > MOST_LEVEL_HEADINGS ? "table.matrix.narrow" : "table.matrix", { style: `--checks: ${report.checks.length}` },
+        h("thead", null, h("tr", null, ["operator", "status", "calls", ...report.checks].map(heading))), body),
     ];
     return { items, frame, body, make: matrixRow };
   },

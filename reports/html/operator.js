@@ -1,6 +1,7 @@
 // The page of one operator, with its dtype table as a heat map.
 
 const VARIED = "•";
+const FIRST_LINES = 10;
 const NO_DTYPE = "as given";
 
 const shortDtype = (name) => name.replace(/^(b?f|u|i|c)(?:loat|nt|int|omplex)/, "$1");
@@ -71,9 +72,17 @@ function heatCell(row) {
 function dtypeSection({ dtypes: table }) {
   if (!table) return null;
   const rows = dtypeRows(table);
-  const lines = heatLines(rows);
+  const hasMismatch = ([, cells]) => [...cells.values()].some((row) => mismatchesOf(row).length > 0);
+  const lines = heatLines(rows).sort(([, a], [, b]) => b.size - a.size);
+  const isExtra = (line, index) => index >= FIRST_LINES && !hasMismatch(line);
+  const extra = lines.filter(isExtra).length;
+  const unfold = ({ target }) => {
+    $("heat").classList.remove("folded");
+    $("heat").parentElement.focus();
+    target.parentElement.remove();
+  };
   const columns = [...report.dtypes, NO_DTYPE].filter((dtype) => lines.some(([, cells]) => cells.has(dtype)));
-  const label = (pattern) => pattern.split(", ").map((term, i) => [i > 0 && ", ", term.includes(VARIED) ? h("b", null, term) : term]);
+  const label = (pattern) => pattern.split(", ").map((term, i) => [i > 0 && ", ", term.includes(VARIED) ? h("b", null, term) : term.replace(/(?<==)\w+\d/, shortDtype)]);
   const sources = [...new Set(rows.flatMap((row) => Object.keys(row.inferred)))];
   const wrong = rows.filter((row) => mismatchesOf(row).length > 0).length;
   const swatch = (selector, text, meaning) => h("span", null, h(`span.swatch${selector}`, null, text), meaning);
@@ -85,10 +94,11 @@ function dtypeSection({ dtypes: table }) {
       ["Result rule", table.rules.join("; ")],
       ["Autocast", Object.entries(table.autocast).map(([dtype, policy]) => `${dtype}: ${policy}`).join("; ")],
     ]),
-    h("div.scroll", null, h("table.heat", null,
+    h("div.scroll", { tabindex: 0 }, h("table.heat.folded", { id: "heat" },
       h("thead", null, h("tr", null, h("td"), columns.map((dtype) => h("th", { scope: "col", title: dtype }, shortDtype(dtype))))),
-      h("tbody", null, lines.map(([pattern, cells]) =>
-        h("tr", null, h("th", { scope: "row" }, label(pattern)), columns.map((dtype) => heatCell(cells.get(dtype)))))))),
+      h("tbody", null, lines.map(([pattern, cells], index) =>
+        h(isExtra(lines[index], index) ? "tr.extra" : "tr", null, h("th", { scope: "row" }, label(pattern)), columns.map((dtype) => heatCell(cells.get(dtype)))))))),
+    extra > 0 && h("p", null, h("button", { onclick: unfold }, `Show ${counted(extra, "more row")}, with no mismatch`)),
     h("div.legend", null,
       swatch(".kind-float", "f32", "the real result"),
       swatch(".kind-float.differentiable", "f32", "backward works too"),
