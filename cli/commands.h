@@ -9,6 +9,7 @@ namespace opvet {
 inline constexpr int kToolFailed = 2;
 
 int check_command(const Options& options, const Host& host);
+int fuzz_command(const Options& options, const Host& host);
 int list_command(const Options& options, const Host& host);
 int report_command(const Options& options);
 int init_command(const Options& options, const Host& host);

@@ -22,6 +22,7 @@ int run_command(Options options, const Host& host) {
   if (options.command == "list") return list_command(options, host);
   options.gate = read_gate(options);
   if (options.command == "report") return report_command(options);
+  if (options.command == "fuzz") return fuzz_command(options, host);
   return check_command(options, host);
 }
 

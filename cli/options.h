@@ -47,6 +47,10 @@ struct Options {
   std::string junit;
   std::string sarif;
   bool verbose = false;
+  std::int64_t cases = 0;  ///< For `fuzz`, as are the next three.
+  double time = 0;
+  std::string corpus = ".opvet/corpus";
+  bool no_corpus = false;
   std::vector<std::string> reports;  ///< For `report`.
   std::string rule;                  ///< For `explain`.
 };

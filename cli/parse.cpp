@@ -94,6 +94,21 @@ void add_outputs(CLI::App& command, Options& options) {
   command.add_flag("-v,--verbose", options.verbose, "Print everything, uncut");
 }
 
+void add_fuzzing(CLI::App& command, Options& options) {
+  constexpr double kLongestSearch = 1e9;
+  command.add_option("--cases", options.cases, "Calls to draw for each operator; the default is 1000")
+      ->type_name("N")
+      ->check(CLI::Range(std::int64_t{1}, std::int64_t{1} << 48).description(""));
+  command.add_option("--time", options.time, "Time to search each operator")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.001, kLongestSearch).description(""));
+  CLI::Option* corpus = command
+                            .add_option("--corpus", options.corpus,
+                                        "Where failing calls are kept; the default is .opvet/corpus")
+                            ->type_name("FOLDER");
+  command.add_flag("--no-corpus", options.no_corpus, "Neither read nor write the corpus")->excludes(corpus);
+}
+
 void add_commands(CLI::App& app, Options& options, const Host& host) {
   CLI::App& check = *app.add_subcommand("check", "Check operators");
   add_selection(check, options, host);
@@ -101,6 +116,12 @@ void add_commands(CLI::App& app, Options& options, const Host& host) {
   check.add_flag("--new-only", options.new_only,
                  "Check only operators that the baseline lacks, or whose schema changed");
   add_outputs(check, options);
+
+  CLI::App& fuzz = *app.add_subcommand("fuzz", "Search for failing calls and shrink them");
+  add_selection(fuzz, options, host);
+  add_fuzzing(fuzz, options);
+  add_running(fuzz, options);
+  add_outputs(fuzz, options);
 
   CLI::App& list =
       *app.add_subcommand("list", "Show operators, their kernels, and where their calls come from");

@@ -42,7 +42,8 @@ Value arithmetic(std::string_view symbol, const Value& left, const Value& right)
   const double b = as_real(right);
   if (b == 0 && (symbol.front() == '/' || symbol == "%")) throw DeadEnd("division by zero");
   if (symbol == "/") return a / b;
-  if (is_integer(left) && is_integer(right)) return integer_arithmetic(symbol, as_integer(left), as_integer(right));
+  if (is_integer(left) && is_integer(right))
+    return integer_arithmetic(symbol, as_integer(left), as_integer(right));
   if (symbol == "+") return a + b;
   if (symbol == "-") return a - b;
   if (symbol == "*") return a * b;
@@ -115,7 +116,8 @@ bool is_true(const Value& value) {
 std::size_t place_of(const Value& index, std::size_t count) {
   const std::int64_t place = as_integer(index);
   const auto size = static_cast<std::int64_t>(count);
-  if (place < -size || place >= size) throw DeadEnd(fmt::format("index {} is outside a list of {}", place, count));
+  if (place < -size || place >= size)
+    throw DeadEnd(fmt::format("index {} is outside a list of {}", place, count));
   return place < 0 ? place + size : place;
 }
 
@@ -125,8 +127,9 @@ Value elementwise(const Value& left, const Value& right,
   const auto* rights = right.get_if<List>();
   if (lefts == nullptr && rights == nullptr) return apply(left, right);
   if (lefts != nullptr && rights != nullptr && lefts->size() != rights->size()) {
-    throw ExpressionError(fmt::format("lists of {} and {} elements cannot be paired; to join them, write [*a, *b]",
-                                      lefts->size(), rights->size()));
+    throw ExpressionError(
+        fmt::format("lists of {} and {} elements cannot be paired; to join them, write [*a, *b]",
+                    lefts->size(), rights->size()));
   }
   List results((lefts != nullptr ? lefts : rights)->size());
   for (std::size_t i = 0; i < results.size(); ++i) {

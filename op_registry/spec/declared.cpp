@@ -91,12 +91,13 @@ void add_argument_claims(Claims& claims, const OperatorSpec& spec, const Operato
   }
 }
 
-void add_output_claims(OutputClaims& claims, const OutputSpec& output, const std::shared_ptr<const OperatorSpec>& spec,
-                       const OperatorInfo& info) {
+void add_output_claims(OutputClaims& claims, const OutputSpec& output,
+                       const std::shared_ptr<const OperatorSpec>& spec, const OperatorInfo& info) {
   if (output.dtype) claims.dtype = output.dtype;
   if (output.defined) claims.defined = *output.defined;
   if (!output.shape) return;
-  claims.shape = [spec, declaration = &*output.shape, info](const std::vector<Value>& values) -> std::optional<Shape> {
+  claims.shape = [spec, declaration = &*output.shape,
+                  info](const std::vector<Value>& values) -> std::optional<Shape> {
     try {
       return declared_shape(*spec, *declaration, info, values);
     } catch (const InputError&) {
@@ -112,7 +113,8 @@ DtypeRule parse_dtype_rule(std::string_view text) {
   const std::vector<std::string> kinds = {"same_as",          "promote", "promote_to_float",
                                           "promote_to_int64", "to_real", "to_complex"};
   const Expression whole = parse_expression(text);
-  const bool overridden = whole.kind == Kind::Binary && whole.text == "or" && whole.operands[0].kind == Kind::Name;
+  const bool overridden =
+      whole.kind == Kind::Binary && whole.text == "or" && whole.operands[0].kind == Kind::Name;
   const Expression& term = overridden ? whole.operands[1] : whole;
   DtypeRule rule;
   if (overridden) rule.overridden_by = whole.operands[0].text;
@@ -124,11 +126,13 @@ DtypeRule parse_dtype_rule(std::string_view text) {
   const bool callable = term.kind == Kind::Function || term.kind == Kind::Name;
   const auto kind = std::ranges::find(kinds, term.text == "dtype" ? "same_as" : term.text);
   if (!callable || kind == kinds.end()) {
-    throw ExpressionError(fmt::format("'{}' is no dtype rule: give a dtype, or one of {}", text, fmt::join(kinds, ", ")));
+    throw ExpressionError(
+        fmt::format("'{}' is no dtype rule: give a dtype, or one of {}", text, fmt::join(kinds, ", ")));
   }
   rule.kind = static_cast<DtypeRule::Kind>(kind - kinds.begin());
   for (const Expression& operand : term.operands) {
-    if (operand.kind != Kind::Name) throw ExpressionError(fmt::format("{} takes the names of arguments", *kind));
+    if (operand.kind != Kind::Name)
+      throw ExpressionError(fmt::format("{} takes the names of arguments", *kind));
     rule.arguments.push_back(operand.text);
   }
   if (rule.kind == DtypeRule::Kind::SameAs && rule.arguments.size() != 1) {

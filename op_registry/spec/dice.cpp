@@ -50,7 +50,8 @@ Value Dice::between(const void* site, const Value& low, const Value& high) {
 std::int64_t Dice::size(std::int64_t low, std::int64_t high) {
   require_range(low, high);
   std::int64_t drawn = std::min(draw_size(chooser_, reach_, low, high), std::max(room_, low + 2));
-  if (edges_ && one_in(chooser_, 3)) drawn = std::clamp<std::int64_t>(draw_between(chooser_, 0, 1), low, high);
+  if (edges_ && one_in(chooser_, 3))
+    drawn = std::clamp<std::int64_t>(draw_between(chooser_, 0, 1), low, high);
   room_ /= std::max<std::int64_t>(drawn, 1);
   return drawn;
 }
@@ -63,7 +64,8 @@ std::int64_t Dice::rank(std::int64_t low, std::int64_t high) {
 }
 
 void Dice::fill(TensorValue& tensor, const ValueRange& range) {
-  if (!tensor.data) tensor.data = draw_elements(chooser_, reach_, tensor.dtype, element_count(tensor.shape), range);
+  if (!tensor.data)
+    tensor.data = draw_elements(chooser_, reach_, tensor.dtype, element_count(tensor.shape), range);
 }
 
 }  // namespace opvet

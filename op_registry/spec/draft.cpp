@@ -21,12 +21,14 @@ constexpr std::int64_t kFewestForSign = 6;  // Fewer positive values than this m
 
 std::vector<const TensorValue*> tensors_of(const Bound& call) {
   std::vector<const TensorValue*> tensors;
-  for (const Value& value : call) for_each_tensor(value, [&](const TensorValue& tensor) { tensors.push_back(&tensor); });
+  for (const Value& value : call)
+    for_each_tensor(value, [&](const TensorValue& tensor) { tensors.push_back(&tensor); });
   return tensors;
 }
 
 bool is_full(const Bound& call) {
-  return std::ranges::all_of(tensors_of(call), [](const auto* tensor) { return element_count(tensor->shape) > 0; });
+  return std::ranges::all_of(tensors_of(call),
+                             [](const auto* tensor) { return element_count(tensor->shape) > 0; });
 }
 
 /// The ranks of an argument's tensors.
@@ -41,7 +43,8 @@ std::string toml_string(std::string_view text) {
   std::string result = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\') result += '\\';
-    result += static_cast<unsigned char>(c) < ' ' ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
+    result += static_cast<unsigned char>(c) < ' ' ? fmt::format("\\u{:04x}", static_cast<int>(c))
+                                                  : std::string(1, c);
   }
   return result + '"';
 }
@@ -54,7 +57,8 @@ std::string real_text(double number) {
 /// The expression for a value that holds no tensor.
 std::string literal_text(const Value& value) {
   if (const auto* flag = value.get_if<bool>()) return *flag ? "True" : "False";
-  if (const auto* integer = value.get_if<std::int64_t>()) return fmt::to_string(std::max(*integer, -INT64_MAX));
+  if (const auto* integer = value.get_if<std::int64_t>())
+    return fmt::to_string(std::max(*integer, -INT64_MAX));
   if (const auto* number = value.get_if<double>()) return real_text(*number);
   if (const auto* number = value.get_if<std::complex<double>>()) return real_text(number->real());
   if (const auto* text = value.get_if<std::string>()) {
@@ -77,7 +81,9 @@ class Drafter {
     model_ = *std::ranges::max_element(calls, {}, merit);
     for (Bound& call : calls) {
       const auto alike = [](const Value& a, const Value& b) { return form_of(a) == form_of(b); };
-      const auto alike_or_absent = [&](const Value& a, const Value& b) { return a.is<None>() || alike(a, b); };
+      const auto alike_or_absent = [&](const Value& a, const Value& b) {
+        return a.is<None>() || alike(a, b);
+      };
       if (std::ranges::equal(call, model_, alike_or_absent)) related_.push_back(call);
       if (is_full(call) && std::ranges::equal(call, model_, alike)) peers_.push_back(std::move(call));
     }
@@ -103,7 +109,8 @@ class Drafter {
       }
     } else {
       texts.push_back(tensors(model_[place]));
-      if (std::ranges::any_of(related_, [&](const Bound& call) { return call[place].is<None>(); })) texts.emplace_back("None");
+      if (std::ranges::any_of(related_, [&](const Bound& call) { return call[place].is<None>(); }))
+        texts.emplace_back("None");
     }
     return fmt::format("{}", fmt::join(texts, " | "));
   }
@@ -159,7 +166,8 @@ class Drafter {
     }
     const Dtype dtype = tensors_of(model_)[tensor]->dtype;
     if (dtype == Dtype::Bool || !std::isfinite(most - least) || least < 0) return "";
-    if (!is_inexact(dtype)) return fmt::format(".between({}, {})", least, std::min(most, static_cast<double>(common)));
+    if (!is_inexact(dtype))
+      return fmt::format(".between({}, {})", least, std::min(most, static_cast<double>(common)));
     return count < kFewestForSign ? "" : fmt::format(".between({:.3g}, {:.3g})", least, most);
   }
 
@@ -179,7 +187,8 @@ std::string blank_arguments(const OperatorInfo& info) {
     std::string example = argument.type.kind == TypeKind::Tensor ? "floating[N, C]" : "1";
     if (argument.type.kind == TypeKind::String) example = "'text'";
     if (argument.type.kind == TypeKind::Bool) example = "False | True";
-    if (argument.type.list) example = fmt::format("repeat({}, {})", std::max(argument.type.length, 1), example);
+    if (argument.type.list)
+      example = fmt::format("repeat({}, {})", std::max(argument.type.length, 1), example);
     if (argument.default_value) example = literal_text(*argument.default_value);
     lines += fmt::format("# args.{} = {}\n", argument.name, toml_string(example));
   }
@@ -190,7 +199,8 @@ std::string blank_arguments(const OperatorInfo& info) {
 
 std::string draft_spec_header() {
   return fmt::format(
-      "# A draft, made from the calls that opvet found. Widen each argument to all that the operator should take:\n"
+      "# A draft, made from the calls that opvet found. Widen each argument to all that the operator should "
+      "take:\n"
       "# `floating[N, C]` is any floating dtype and any two sizes, `1..3` a range, and `a | b` either one.\n"
       "format = {}\n",
       kSpecFormat);

@@ -31,7 +31,8 @@ Call inner_call(Evaluator& evaluator, const Expression& expression, const Operat
   if (std::ranges::count(expression.operands, Kind::Ellipsis, &Expression::kind) == 0) return call;
   for (std::size_t i = call.args.size(); i < callee.arguments.size(); ++i) {
     const std::string& name = callee.arguments[i].name;
-    const bool given = std::ranges::any_of(call.kwargs, [&](const auto& kwarg) { return kwarg.first == name; });
+    const bool given =
+        std::ranges::any_of(call.kwargs, [&](const auto& kwarg) { return kwarg.first == name; });
     if (!given && evaluator.defines(name)) call.kwargs.emplace_back(name, evaluator.named(name));
   }
   return call;
@@ -94,7 +95,8 @@ std::vector<Value> draw_arguments(const OperatorSpec& spec, const OperatorInfo& 
     }
   }
   Call call{.op = info.name};
-  for (const Parameter& argument : info.arguments) call.kwargs.emplace_back(argument.name, evaluator.named(argument.name));
+  for (const Parameter& argument : info.arguments)
+    call.kwargs.emplace_back(argument.name, evaluator.named(argument.name));
   for (auto& [name, value] : call.kwargs) arrange_tensors(value, dice);
   try {
     return bind_call(info, call);

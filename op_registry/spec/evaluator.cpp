@@ -58,13 +58,15 @@ std::int64_t weight_of(const Value& value) {
 }
 
 TensorValue tensor_of(Dtype dtype, const List& sizes) {
-  if (sizes.size() > kMaxSpecRank) throw DeadEnd(fmt::format("a tensor has more than {} dimensions", kMaxSpecRank));
+  if (sizes.size() > kMaxSpecRank)
+    throw DeadEnd(fmt::format("a tensor has more than {} dimensions", kMaxSpecRank));
   TensorValue tensor{.dtype = dtype};
   std::int64_t extent = 1;
   for (const Value& size : sizes) {
     tensor.shape.push_back(as_count(size));
     extent *= std::max<std::int64_t>(tensor.shape.back(), 1);
-    if (extent > kMaxSpecElements) throw DeadEnd(fmt::format("a tensor has more than {} elements", kMaxSpecElements));
+    if (extent > kMaxSpecElements)
+      throw DeadEnd(fmt::format("a tensor has more than {} elements", kMaxSpecElements));
   }
   return tensor;
 }
@@ -112,7 +114,8 @@ Value Evaluator::resolve(const std::string& name) {
   if (name == "operator") return info_.name;
   if (auto value = constant(name)) return *std::move(value);
   if (is_free_size(name)) return dice().size(0, kMaxDrawnSize);
-  if (const auto group = dtype_group(name); !group.empty()) return draw_dtype(dice().chooser(), dice().reach(), group);
+  if (const auto group = dtype_group(name); !group.empty())
+    return draw_dtype(dice().chooser(), dice().reach(), group);
   throw ExpressionError(fmt::format("'{}' is not defined, and is no argument of {}", name, info_.name));
 }
 
@@ -138,7 +141,8 @@ Value Evaluator::evaluate(const Definition& definition) {
 }
 
 Value Evaluator::evaluate(const Expression& expression) {
-  if (++depth_ > kMaxDepth) throw ExpressionError(fmt::format("definitions nest more than {} deep", kMaxDepth));
+  if (++depth_ > kMaxDepth)
+    throw ExpressionError(fmt::format("definitions nest more than {} deep", kMaxDepth));
   Value value = dispatch(expression);
   --depth_;
   work_ += weight_of(value);
@@ -177,8 +181,9 @@ Value Evaluator::dispatch(const Expression& expression) {
     case Kind::Conditional: return evaluate(operands[is_true(evaluate(operands[0])) ? 1 : 2]);
     case Kind::Range: {
       const List ends = items(expression, 0);
-      return elementwise(ends[0], ends[1],
-                         [&](const Value& low, const Value& high) { return dice().between(&expression, low, high); });
+      return elementwise(ends[0], ends[1], [&](const Value& low, const Value& high) {
+        return dice().between(&expression, low, high);
+      });
     }
     case Kind::Operator:
       if (!run_) throw DeadEnd("no operator can be run here");
@@ -206,7 +211,8 @@ Value Evaluator::index(const Expression& expression) {
   if (const auto* dtype = base.get_if<Dtype>()) return tensor_of(*dtype, indices);
   const auto* list = base.get_if<List>();
   if (list == nullptr || indices.size() != 1) {
-    throw ExpressionError(fmt::format("brackets follow a dtype, or a list with one index; not {}", describe(base)));
+    throw ExpressionError(
+        fmt::format("brackets follow a dtype, or a list with one index; not {}", describe(base)));
   }
   return (*list)[place_of(indices[0], list->size())];
 }

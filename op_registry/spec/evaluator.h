@@ -15,8 +15,8 @@
 
 namespace opvet {
 
-/// Time and depth are bounded whatever the spec says. A mistake throws InputError as `file:line: cause`, and an
-/// unlucky draw throws DeadEnd; the evaluator is then of no further use.
+/// Time and depth are bounded whatever the spec says. A mistake throws InputError as `file:line: cause`, and
+/// an unlucky draw throws DeadEnd; the evaluator is then of no further use.
 class Evaluator {
  public:
   using OperatorRunner = std::function<Value(Evaluator&, const Expression& call)>;

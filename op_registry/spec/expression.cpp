@@ -22,9 +22,22 @@ struct Infix {
 
 constexpr int kNotLevel = 3;
 constexpr int kSignLevel = 8;
-constexpr auto kInfixes = std::to_array<Infix>({{"or", 1}, {"and", 2}, {"==", 4}, {"!=", 4}, {"<", 4}, {"<=", 4},
-                                                {">", 4}, {">=", 4}, {"in", 4}, {"..", 5}, {"+", 6}, {"-", 6},
-                                                {"*", 7}, {"/", 7}, {"//", 7}, {"%", 7}});
+constexpr auto kInfixes = std::to_array<Infix>({{"or", 1},
+                                                {"and", 2},
+                                                {"==", 4},
+                                                {"!=", 4},
+                                                {"<", 4},
+                                                {"<=", 4},
+                                                {">", 4},
+                                                {">=", 4},
+                                                {"in", 4},
+                                                {"..", 5},
+                                                {"+", 6},
+                                                {"-", 6},
+                                                {"*", 7},
+                                                {"/", 7},
+                                                {"//", 7},
+                                                {"%", 7}});
 
 void limit_nesting(int depth) {
   if (depth > kMaxExpressionHeight) {
@@ -76,7 +89,9 @@ class Parser {
   }
 
  private:
-  const Token& peek(std::size_t ahead = 0) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
+  const Token& peek(std::size_t ahead = 0) const {
+    return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
+  }
 
   bool at(std::string_view text, std::size_t ahead = 0) const {
     return peek(ahead).kind != Token::Kind::String && peek(ahead).text == text;
@@ -127,7 +142,8 @@ class Parser {
     limit_nesting(++depth_);
     Expression left = prefixed();
     while (true) {
-      const auto* found = std::ranges::find_if(kInfixes, [&](const Infix& infix) { return at(infix.symbol); });
+      const auto* found =
+          std::ranges::find_if(kInfixes, [&](const Infix& infix) { return at(infix.symbol); });
       if (found == kInfixes.end() || found->level <= level) break;
       ++next_;
       left = node(found->symbol == ".." ? Kind::Range : Kind::Binary, found->symbol, std::move(left),

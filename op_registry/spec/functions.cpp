@@ -33,7 +33,8 @@ Shape distinct_below(Chooser& chooser, std::int64_t bound, std::int64_t count) {
   Shape numbers = counting(bound);
   const std::uint64_t seed = chooser.below(1U << 10U);
   Random random(seed);
-  for (std::int64_t i = 0; seed != 0 && i < count; ++i) std::swap(numbers[i], numbers[i + random.below(bound - i)]);
+  for (std::int64_t i = 0; seed != 0 && i < count; ++i)
+    std::swap(numbers[i], numbers[i + random.below(bound - i)]);
   numbers.resize(count);
   return numbers;
 }
@@ -52,7 +53,8 @@ Value shape(Invocation& call) {
   const std::int64_t least = as_count(argument_or(call, 0, 0));
   Shape sizes(dice.rank(least, as_count(argument_or(call, 1, std::max(least, kMaxDrawnRank)))));
   // The last size is drawn first and so gets the most room: kernels vectorise along it.
-  for (std::size_t i = sizes.size(); i-- > 0;) sizes[i] = dice.size(as_count(argument_or(call, 2, 0)), kMaxSpecElements);
+  for (std::size_t i = sizes.size(); i-- > 0;)
+    sizes[i] = dice.size(as_count(argument_or(call, 2, 0)), kMaxSpecElements);
   return list_of(sizes);
 }
 
@@ -64,7 +66,8 @@ Value dim(Invocation& call) {
 Value dims(Invocation& call) {
   Dice& dice = call.evaluator.dice();
   const std::int64_t rank = std::max<std::int64_t>(rank_of(call.args[0]), 1);
-  const std::int64_t count = call.args.size() > 1 ? as_count(call.args[1]) : draw_between(dice.chooser(), 1, rank);
+  const std::int64_t count =
+      call.args.size() > 1 ? as_count(call.args[1]) : draw_between(dice.chooser(), 1, rank);
   Shape chosen = distinct_below(dice.chooser(), rank, count);
   for (std::int64_t& place : chosen) place -= one_in(dice.chooser(), 3) ? rank : 0;
   return list_of(chosen);
@@ -72,7 +75,8 @@ Value dims(Invocation& call) {
 
 Value distinct(Invocation& call) {
   const std::int64_t bound = as_count(call.args[0]);
-  return list_of(distinct_below(call.evaluator.dice().chooser(), bound, as_count(argument_or(call, 1, bound))));
+  return list_of(
+      distinct_below(call.evaluator.dice().chooser(), bound, as_count(argument_or(call, 1, bound))));
 }
 
 Value partition(Invocation& call) {
@@ -118,8 +122,9 @@ Value extreme(const List& args, std::string_view better) {
   if (values.empty()) throw DeadEnd("an empty list has no least or greatest element");
   Value best = values[0];
   for (const Value& value : values) {
-    best = elementwise(best, value,
-                       [&](const Value& a, const Value& b) { return is_true(apply_operator(better, b, a)) ? b : a; });
+    best = elementwise(best, value, [&](const Value& a, const Value& b) {
+      return is_true(apply_operator(better, b, a)) ? b : a;
+    });
   }
   return best;
 }
@@ -180,8 +185,8 @@ const Function& function_of(const Expression& call) {
     const std::size_t count = call.operands.size();
     if (count >= found->least && count <= found->most) return *found;
     const std::string most = found->least == found->most ? "" : fmt::format(" to {}", found->most);
-    throw ExpressionError(fmt::format("{} takes {}{} arguments, counting the one before a dot, not {}", call.text,
-                                      found->least, most, count));
+    throw ExpressionError(fmt::format("{} takes {}{} arguments, counting the one before a dot, not {}",
+                                      call.text, found->least, most, count));
   }
   std::vector<std::string> names;
   for (const auto table : tables) {
@@ -202,7 +207,8 @@ Value call_function(Evaluator& evaluator, const Expression& call) {
   const std::span<const Expression> operands = call.operands;
   const std::size_t evaluated = std::min(function.evaluated, operands.size());
   Invocation invocation{.evaluator = evaluator, .deferred = operands.subspan(evaluated)};
-  for (const Expression& operand : operands.first(evaluated)) invocation.args.push_back(evaluator.evaluate(operand));
+  for (const Expression& operand : operands.first(evaluated))
+    invocation.args.push_back(evaluator.evaluate(operand));
   return function.apply(invocation);
 }
 

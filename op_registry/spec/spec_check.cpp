@@ -24,12 +24,14 @@ Operators operators_of(const OperatorSpec& spec, const std::vector<std::string>&
   for (const auto& [pattern, where] : spec.patterns) {
     const std::size_t before = operators.size();
     const std::string prefix = pattern.substr(0, pattern.find_first_of("*?[.\\"));
-    for (auto name = std::ranges::lower_bound(names, prefix); name != names.end() && name->starts_with(prefix); ++name) {
+    for (auto name = std::ranges::lower_bound(names, prefix);
+         name != names.end() && name->starts_with(prefix); ++name) {
       if (matches(pattern, *name)) operators.push_back(&get_operator(*name));
     }
     if (operators.size() > before) continue;
     std::string hint = did_you_mean(pattern, names);
-    if (hint.empty()) hint = pattern.find("::") == std::string::npos ? "; it lacks a namespace" : "; is its library loaded?";
+    if (hint.empty())
+      hint = pattern.find("::") == std::string::npos ? "; it lacks a namespace" : "; is its library loaded?";
     throw InputError(where, fmt::format("no operator matches '{}'{}", pattern, hint));
   }
   return operators;
@@ -63,8 +65,8 @@ class EntryCheck {
 
   void argument(const Mention& mention) const {
     if (is_argument(mention.name)) return;
-    throw InputError(mention.where, fmt::format("{} has no argument '{}'{}", operators_[0]->name, mention.name,
-                                                did_you_mean(mention.name, arguments_)));
+    throw InputError(mention.where, fmt::format("{} has no argument '{}'{}", operators_[0]->name,
+                                                mention.name, did_you_mean(mention.name, arguments_)));
   }
 
   void output(std::size_t place) {

@@ -22,7 +22,8 @@ namespace {
 constexpr std::size_t kMaxLineLength = 4096;
 
 const std::vector<std::string> kDefinedNames = {"fully", "up-to-sign", "up-to-order", "opaque"};
-const std::vector<std::string> kStructureNames = {"general", "symmetric", "positive-definite", "lower", "upper"};
+const std::vector<std::string> kStructureNames = {"general", "symmetric", "positive-definite", "lower",
+                                                  "upper"};
 
 class Reader {
  public:
@@ -40,7 +41,8 @@ class Reader {
       spec.entries.push_back(operator_entry(table(*node, "operator")));
       spec.entries.back().file_lets = file_lets;
     }
-    for (const auto* node : elements(root, "waiver")) spec.entries.push_back(waiver_entry(table(*node, "waiver")));
+    for (const auto* node : elements(root, "waiver"))
+      spec.entries.push_back(waiver_entry(table(*node, "waiver")));
     return spec;
   }
 
@@ -100,7 +102,8 @@ class Reader {
 
   std::vector<Mention> patterns(const toml::table& entry, std::string_view key) const {
     std::vector<Mention> found = mentions(entry, key);
-    if (found.empty()) fail(entry, fmt::format("the entry needs '{}': an operator, a pattern or a list", key));
+    if (found.empty())
+      fail(entry, fmt::format("the entry needs '{}': an operator, a pattern or a list", key));
     for (auto& [name, line] : found) {
       if (name.starts_with("torch.ops.")) {
         name = canonical_operator_name(name) + (name.ends_with(".default") ? ".default" : "");
@@ -115,7 +118,8 @@ class Reader {
     std::string name = text(node, key);
     std::ranges::replace(name, '_', '-');
     const auto found = std::ranges::find(names, name);
-    if (found == names.end()) fail(node, fmt::format("'{}' is one of {}, not '{}'", key, fmt::join(names, ", "), name));
+    if (found == names.end())
+      fail(node, fmt::format("'{}' is one of {}, not '{}'", key, fmt::join(names, ", "), name));
     return static_cast<Enum>(found - names.begin());
   }
 
@@ -154,7 +158,8 @@ class Reader {
       output.dtype = placed(*node, [&] { return parse_dtype_rule(rule); });
     }
     if (const auto* node = entry.get("shape")) output.shape = definition(*node);
-    if (const auto* node = entry.get("defined")) output.defined = one_of<Defined>(*node, "defined", kDefinedNames);
+    if (const auto* node = entry.get("defined"))
+      output.defined = one_of<Defined>(*node, "defined", kDefinedNames);
     return output;
   }
 
@@ -163,7 +168,8 @@ class Reader {
     const auto part = [&](std::string_view key) {
       const auto* node = entry.get(key);
       const double value = node == nullptr ? 0 : node->value_or(-1.0);
-      if (!std::isfinite(value) || value < 0) fail(entry, fmt::format("'{}' must be a number, 0 or more", key));
+      if (!std::isfinite(value) || value < 0)
+        fail(entry, fmt::format("'{}' must be a number, 0 or more", key));
       return value;
     };
     return {.relative = part("relative"), .absolute = part("absolute")};
@@ -177,10 +183,12 @@ class Reader {
     spec.args = definitions(entry, "args");
     spec.lets = definitions(entry, "let");
     for (const auto& [name, let] : spec.lets) {
-      if (spec.args.contains(name)) throw InputError(let.where, fmt::format("'{}' is in both let and args", name));
+      if (spec.args.contains(name))
+        throw InputError(let.where, fmt::format("'{}' is in both let and args", name));
     }
     for (const auto* node : elements(entry, "require")) spec.requirements.push_back(definition(*node));
-    for (const auto* node : elements(entry, "returns")) spec.outputs.push_back(output(table(*node, "returns")));
+    for (const auto* node : elements(entry, "returns"))
+      spec.outputs.push_back(output(table(*node, "returns")));
     spec.not_differentiable = mentions(entry, "not_differentiable");
     spec.keeps_dtype = mentions(entry, "keeps_dtype");
     if (const auto* structures = entry.get("structure")) {
@@ -238,14 +246,17 @@ const Definition* OperatorSpec::find(std::string_view name) const {
 }
 
 bool OperatorSpec::is_meant_for(const OperatorInfo& info) const {
-  const auto names_it = [&](const Mention& pattern) { return canonical_operator_name(pattern.name) == info.name; };
-  return describes_calls &&
-         (std::ranges::none_of(info.arguments, &Parameter::is_out) || std::ranges::any_of(patterns, names_it));
+  const auto names_it = [&](const Mention& pattern) {
+    return canonical_operator_name(pattern.name) == info.name;
+  };
+  return describes_calls && (std::ranges::none_of(info.arguments, &Parameter::is_out) ||
+                             std::ranges::any_of(patterns, names_it));
 }
 
 const Parameter* OperatorSpec::undescribed(const OperatorInfo& info) const {
   const auto found = std::ranges::find_if(info.arguments, [&](const Parameter& argument) {
-    return !argument.default_value && !argument.type.optional && !is_flag(argument) && find(argument.name) == nullptr;
+    return !argument.default_value && !argument.type.optional && !is_flag(argument) &&
+           find(argument.name) == nullptr;
   });
   return found == info.arguments.end() ? nullptr : &*found;
 }

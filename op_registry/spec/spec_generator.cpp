@@ -54,7 +54,8 @@ class SpecGenerator final : public Generator {
     for (const bool edges : {false, true}) {
       std::vector<Candidate> pool = candidates(chooser, edges);
       const auto worth = [&](const Candidate& candidate) {
-        const auto fresh = std::ranges::count_if(candidate.traits, [&](auto trait) { return !covered.contains(trait); });
+        const auto fresh =
+            std::ranges::count_if(candidate.traits, [&](auto trait) { return !covered.contains(trait); });
         return std::pair(chosen.empty() && candidate.ordinary ? candidate.tensors + 1 : 0, fresh);
       };
       while (!pool.empty() && chosen.size() < (edges ? kMostSamples : kMostSamples - 2)) {
@@ -79,7 +80,8 @@ class SpecGenerator final : public Generator {
 
   std::string failure() const override {
     if (rejection_.empty()) return fmt::format("its spec gives no call: {}", dead_end_);
-    return fmt::format("it rejects the calls of its spec ({}:{}): {}", spec_->where.file, spec_->where.line, rejection_);
+    return fmt::format("it rejects the calls of its spec ({}:{}): {}", spec_->where.file, spec_->where.line,
+                       rejection_);
   }
 
  private:
@@ -120,10 +122,12 @@ class SpecGenerator final : public Generator {
 
 }  // namespace
 
-bool generates_calls(const SpecSet& specs, const OperatorInfo& info) { return specs.calls_for(info) != nullptr; }
+bool generates_calls(const SpecSet& specs, const OperatorInfo& info) {
+  return specs.calls_for(info) != nullptr;
+}
 
-std::unique_ptr<Generator> make_spec_generator(const OperatorInfo& info, const SpecSet& specs, Executor& executor,
-                                               std::uint64_t /*seed*/) {
+std::unique_ptr<Generator> make_spec_generator(const OperatorInfo& info, const SpecSet& specs,
+                                               Executor& executor, std::uint64_t /*seed*/) {
   auto spec = specs.calls_for(info);
   return spec ? std::make_unique<SpecGenerator>(info, std::move(spec), executor) : nullptr;
 }

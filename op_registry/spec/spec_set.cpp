@@ -19,7 +19,8 @@ std::span<const EmbeddedFile> aten_spec_files();
 namespace {
 
 bool same_inputs(const OperatorInfo& form, const OperatorInfo& functional) {
-  auto inputs = form.arguments | std::views::filter([](const Parameter& argument) { return !argument.is_out(); });
+  auto inputs =
+      form.arguments | std::views::filter([](const Parameter& argument) { return !argument.is_out(); });
   return std::ranges::equal(inputs, functional.arguments, [](const Parameter& a, const Parameter& b) {
     return a.name == b.name && a.type.kind == b.type.kind && a.type.list == b.type.list;
   });

@@ -36,7 +36,8 @@ std::vector<Complex> numbers_of(const TensorValue& tensor) {
   std::visit(
       [&](const auto& data) {
         for (std::size_t i = 0; i < numbers.size(); ++i) {
-          numbers[i] = {static_cast<double>(data[i * step]), step == 2 ? static_cast<double>(data[(2 * i) + 1]) : 0};
+          numbers[i] = {static_cast<double>(data[i * step]),
+                        step == 2 ? static_cast<double>(data[(2 * i) + 1]) : 0};
         }
       },
       *tensor.data);
@@ -87,11 +88,13 @@ Value columns(Invocation& call) {
   call.evaluator.with_element_dice([&] {
     while (std::ssize(values) < element_count(tensor.shape)) {
       List row;
-      for (const Expression& column : call.deferred) row.push_back(call.evaluator.evaluate_with("row", row, column));
+      for (const Expression& column : call.deferred)
+        row.push_back(call.evaluator.evaluate_with("row", row, column));
       std::ranges::move(row, std::back_inserter(values));
     }
   });
-  if (call.deferred.size() > 1 && (tensor.shape.empty() || tensor.shape.back() != std::ssize(call.deferred))) {
+  if (call.deferred.size() > 1 &&
+      (tensor.shape.empty() || tensor.shape.back() != std::ssize(call.deferred))) {
     throw ExpressionError(fmt::format("{} does not have {} columns", describe(tensor), call.deferred.size()));
   }
   return with_list(tensor, values);
@@ -117,7 +120,8 @@ Value sorted(Invocation& call) {
   std::vector<Complex> numbers = numbers_of(tensor);
   const std::int64_t length = tensor.shape.empty() ? 1 : tensor.shape.back();
   for (auto row = numbers.begin(); row != numbers.end(); row += length) {
-    std::sort(row, row + length, [](Complex a, Complex b) { return std::is_lt(std::strong_order(a.real(), b.real())); });
+    std::sort(row, row + length,
+              [](Complex a, Complex b) { return std::is_lt(std::strong_order(a.real(), b.real())); });
   }
   return with_numbers(tensor, numbers);
 }
@@ -136,7 +140,8 @@ Value contiguous(Invocation& call) {
 }
 
 Value to(Invocation& call) {
-  if (!call.args[1].is<Dtype>()) throw ExpressionError(fmt::format("expected a dtype, got {}", describe(call.args[1])));
+  if (!call.args[1].is<Dtype>())
+    throw ExpressionError(fmt::format("expected a dtype, got {}", describe(call.args[1])));
   return with_dtype(filled(call), std::get<Dtype>(call.args[1]));
 }
 
@@ -171,7 +176,8 @@ template <Complex (*Rule)(const Cell&), bool Square = false>
 Value matrices(Invocation& call) {
   const Shape shape = as_tensor(call.args[0]).shape;
   if (shape.size() < 2 || (Square && shape.back() != shape[shape.size() - 2])) {
-    throw ExpressionError(fmt::format("expected {}matrices, got {}", Square ? "square " : "", describe(call.args[0])));
+    throw ExpressionError(
+        fmt::format("expected {}matrices, got {}", Square ? "square " : "", describe(call.args[0])));
   }
   const TensorValue tensor = filled(call, {.low = -2, .high = 2});
   const std::int64_t rows = shape[shape.size() - 2];

@@ -67,9 +67,9 @@ class Scanner {
   }
 
   Token symbol() {
-    constexpr auto kSymbols = std::to_array<std::string_view>(
-        {"...", "..", "//", "==", "!=", "<=", ">=", "<", ">", "=", "+", "-", "*", "/", "%", "|", "(", ")", "[", "]",
-         ",", ":", "."});
+    constexpr auto kSymbols =
+        std::to_array<std::string_view>({"...", "..", "//", "==", "!=", "<=", ">=", "<", ">", "=", "+", "-",
+                                         "*",   "/",  "%",  "|",  "(",  ")",  "[",  "]", ",", ":", "."});
     for (const std::string_view symbol : kSymbols) {
       if (!text_.starts_with(symbol)) continue;
       end_ = symbol.size();

@@ -27,7 +27,9 @@ std::string error_of(const std::string& expression, const std::string& lets = ""
   return input_error_of([&] { value_of(expression, lets); });
 }
 
-std::vector<double> reals_of(const Value& value) { return std::get<std::vector<double>>(as_tensor(value).data.value()); }
+std::vector<double> reals_of(const Value& value) {
+  return std::get<std::vector<double>>(as_tensor(value).data.value());
+}
 
 TEST(Evaluator, FollowsPythonsPrecedenceAndRounding) {
   EXPECT_EQ(text_of("[1 + 2 * 3, (1 + 2) * 3, 7 - 2 - 1, -7 // 2, -7 % 3, 7 / 2]"), "[7, 9, 4, -4, 2, 3.5]");
@@ -37,11 +39,13 @@ TEST(Evaluator, FollowsPythonsPrecedenceAndRounding) {
 TEST(Evaluator, ComputesOnListsElementByElement) {
   EXPECT_EQ(text_of("([3, 5] - 1) * [1, 2] + 1"), "[3, 9]");
   EXPECT_EQ(text_of("[*[1, 2, 3][1:], [4, 5][-1], *[i * i for i in range(3)]]"), "[2, 3, 5, 0, 1, 4]");
-  EXPECT_EQ(text_of("[sum([1, 2]), prod([]), *cumsum([1, 2]), *max([1, 5], 2), min([4, 3])]"), "[3, 1, 1, 3, 2, 5, 3]");
+  EXPECT_EQ(text_of("[sum([1, 2]), prod([]), *cumsum([1, 2]), *max([1, 5], 2), min([4, 3])]"),
+            "[3, 1, 1, 3, 2, 5, 3]");
 }
 
 TEST(Evaluator, ReadsTheSpellingsOfPyTorchUsers) {
-  EXPECT_EQ(value_of("[torch.float32, half, long]"), Value(List{Dtype::Float32, Dtype::Float16, Dtype::Int64}));
+  EXPECT_EQ(value_of("[torch.float32, half, long]"),
+            Value(List{Dtype::Float32, Dtype::Float16, Dtype::Int64}));
 }
 
 TEST(Evaluator, DrawsANameOnceAndARepeatEachTime) {
@@ -67,7 +71,8 @@ TEST(Evaluator, KeepsEachColumnInItsRange) {
 
 TEST(Evaluator, MakesIndicesAndOffsets) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    const Shape indices = as_integers(value_of("int64[30].below(3).sorted().tolist()", "", seed, Reach::Wide));
+    const Shape indices =
+        as_integers(value_of("int64[30].below(3).sorted().tolist()", "", seed, Reach::Wide));
     EXPECT_TRUE(std::ranges::is_sorted(indices));
     EXPECT_THAT(indices, testing::Each(testing::AnyOf(0, 1, 2)));
     const Shape ends = as_integers(value_of("cumsum(partition(9, 4))", "", seed));

@@ -76,7 +76,8 @@ TEST(SpecGenerator, TakesAnArgumentFromAnotherOperatorsOutput) {
 
 TEST(SpecGenerator, SaysWhyItHasNoSamples) {
   ScriptedExecutor executor;
-  const auto impossible = generator_of("[[operator]]\nname = 'aten::sin'\nargs.self = 'float32[3..2]'", "aten::sin", executor);
+  const auto impossible =
+      generator_of("[[operator]]\nname = 'aten::sin'\nargs.self = 'float32[3..2]'", "aten::sin", executor);
   EXPECT_TRUE(impossible->samples(0).empty());
   EXPECT_THAT(impossible->failure(), HasSubstr("a.toml:3: the range 3..2 is empty"));
 
@@ -89,7 +90,8 @@ TEST(SpecGenerator, SaysWhyItHasNoSamples) {
 TEST(DraftSpec, NamesTheSizesThatWentTogetherAndKeepsTheRest) {
   const OperatorInfo& info = get_operator("aten::linear");
   const auto call = [&](std::int64_t rows, std::int64_t inner, Value bias) {
-    return make_call(info, {TensorValue{.shape = {rows, inner}}, TensorValue{.shape = {5, inner}}, std::move(bias)},
+    return make_call(info,
+                     {TensorValue{.shape = {rows, inner}}, TensorValue{.shape = {5, inner}}, std::move(bias)},
                      Origin::Guessed);
   };
   const TensorValue bias{.shape = {5}};

@@ -6,7 +6,6 @@
 namespace opvet::test {
 namespace {
 
-
 std::string error_of(const std::string& text) {
   return input_error_of([&] { SpecSet::from_text(text, "a.toml"); });
 }
@@ -23,7 +22,8 @@ TEST(SpecSet, ReportsEachMistakeWithItsLine) {
       {"\n[[operator]\n", "a.toml:2: "},
       {entry + "retruns = []", "a.toml:3: unknown key 'retruns'; did you mean 'returns'?"},
       {"[[operator]]\nname = 'aten::trill'", "a.toml:2: no operator matches 'aten::trill'; did you mean"},
-      {described + "args.diagonl = 1", "a.toml:4: aten::tril has no argument 'diagonl'; did you mean 'diagonal'?"},
+      {described + "args.diagonl = 1",
+       "a.toml:4: aten::tril has no argument 'diagonl'; did you mean 'diagonal'?"},
       {entry + "args.diagonal = 1", "a.toml:1: args does not describe 'self'"},
       {described + "args.diagonal = 'rows'", "a.toml:4: unknown name 'rows'"},
       {described + "args.diagonal = 0.5", "a.toml:4: "},
@@ -49,14 +49,16 @@ TEST(SpecSet, ReadsEveryKindOfClaim) {
     structure.A = "positive-definite"
     tolerance = { relative = 0.5, absolute = 1 }
     random = true
-    returns = { dtype = "left or promote_to_float(A, B)", defined = "up-to-sign" })toml", "aten::linalg_solve");
+    returns = { dtype = "left or promote_to_float(A, B)", defined = "up-to-sign" })toml",
+                                  "aten::linalg_solve");
   EXPECT_FALSE(claims.argument("B").differentiable);
   EXPECT_TRUE(claims.argument("B").keeps_dtype);
   EXPECT_EQ(claims.argument("A").structure, Structure::PositiveDefinite);
   EXPECT_EQ(claims.tolerance.value().absolute, 1);
   EXPECT_TRUE(claims.random);
   EXPECT_EQ(claims.outputs.at(0).defined, Defined::UpToSign);
-  const DtypeRule rule{.kind = DtypeRule::Kind::PromoteToFloat, .arguments = {"A", "B"}, .overridden_by = "left"};
+  const DtypeRule rule{
+      .kind = DtypeRule::Kind::PromoteToFloat, .arguments = {"A", "B"}, .overridden_by = "left"};
   EXPECT_EQ(claims.outputs.at(0).dtype, rule);
 }
 
@@ -64,7 +66,8 @@ TEST(SpecSet, InfersClaimsFromHowATensorIsMade) {
   const Claims claims = claims_of(R"toml(
     [[operator]]
     name = "aten::take"
-    args = { self = "floating[N, N].symmetric()", index = "integral[K].below(N)" })toml", "aten::take");
+    args = { self = "floating[N, N].symmetric()", index = "integral[K].below(N)" })toml",
+                                  "aten::take");
   EXPECT_EQ(claims.argument("self").structure, Structure::Symmetric);
   EXPECT_FALSE(claims.argument("self").keeps_dtype);
   EXPECT_TRUE(claims.argument("index").keeps_dtype);
@@ -75,9 +78,11 @@ TEST(SpecSet, TakesADeclaredShapeFromTheArgumentsGiven) {
     [[operator]]
     name = "aten::matmul"
     args = { self = "floating[*batch, M, K]", other = "floating[K, N]" }
-    returns.shape = "[*batch, M, N]")toml", "aten::matmul");
+    returns.shape = "[*batch, M, N]")toml",
+                                  "aten::matmul");
   const auto shape = [&](Shape left, Shape right) {
-    return claims.outputs.at(0).shape({TensorValue{.shape = std::move(left)}, TensorValue{.shape = std::move(right)}});
+    return claims.outputs.at(0).shape(
+        {TensorValue{.shape = std::move(left)}, TensorValue{.shape = std::move(right)}});
   };
   EXPECT_EQ(shape({7, 6, 2, 3}, {3, 5}), Shape({7, 6, 2, 5}));
   EXPECT_EQ(shape({2, 3}, {3}), std::nullopt);
@@ -104,7 +109,8 @@ TEST(SpecSet, CarriesClaimsAndWaiversOverToOutAndInPlaceForms) {
 
 TEST(SpecSet, LetsAUsersCallsReplaceBuiltInOnesAndKeepsTheirClaims) {
   const OperatorInfo& eigh = get_operator("aten::linalg_eigh");
-  const SpecSet specs = SpecSet::from_text("[[operator]]\nname = 'aten::linalg_eigh'\nargs.self = 'float32[1, 1]'", "a.toml");
+  const SpecSet specs =
+      SpecSet::from_text("[[operator]]\nname = 'aten::linalg_eigh'\nargs.self = 'float32[1, 1]'", "a.toml");
   EXPECT_EQ(specs.calls_for(eigh)->where.file, "a.toml");
   EXPECT_EQ(specs.claims_for(eigh).outputs.at(1).defined, Defined::UpToSign);
   EXPECT_FALSE(generates_calls(specs, get_operator("aten::linalg_eigh.eigvals")));

@@ -1,0 +1,38 @@
+#include "cli/commands.h"
+#include "cli/finish.h"
+#include "cli/workload.h"
+#include "fuzz/corpus.h"
+#include "fuzz/fuzzer.h"
+#include "runner/check_task.h"
+
+namespace opvet {
+namespace {
+
+JobResult fuzz_job(const Plan& plan, FuzzOptions options, const Job& job, Executor& executor) {
+  options.replay = job.calls;
+  auto [result, notes] = fuzz_operator(
+      *job.info, make_generator(*job.info, plan.specs, executor, options.seed), executor, options);
+  result.source = source_of_calls(*job.info, plan.specs);
+  result.described_at = job.first_call;
+  replay_calls(job, executor, result);
+  return {std::move(result), std::move(notes)};
+}
+
+}  // namespace
+
+int fuzz_command(const Options& options, const Host& host) {
+  try_outputs(options);
+  const Workload workload = prepare_workload(options, host);
+  const FuzzOptions fuzzing{.cases = options.cases,
+                            .seconds = options.time,
+                            .seed = workload.plan.settings.seed,
+                            .timeout = workload.plan.timeout,
+                            .corpus = options.no_corpus ? "" : options.corpus};
+  // An unreadable corpus stops the run now, as any other input does.
+  for (const Job& job : workload.jobs) static_cast<void>(Corpus(fuzzing.corpus, job.info->name));
+  return finish(options, run_workload(workload, [&](const Job& job, Executor& executor) {
+                  return fuzz_job(workload.plan, fuzzing, job, executor);
+                }));
+}
+
+}  // namespace opvet
