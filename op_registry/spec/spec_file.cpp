@@ -31,7 +31,7 @@ class Reader {
 
   SpecFile read(const toml::table& root) {
     if (const auto* format = root.get("format"); format != nullptr && format->value<int>() != kSpecFormat) {
-      fail(*format, fmt::format("this release of opvet reads specs of format {}", kSpecFormat));
+      fail(*format, fmt::format("'format' must be the number {} in this release of opvet", kSpecFormat));
     }
     allow_keys(root, {"format", "namespace", "let", "operator", "waiver"});
     if (const auto* name = root.get("namespace")) namespace_ = text(*name, "namespace") + "::";

@@ -159,8 +159,8 @@ Complex hermitian(const Cell& cell) {
 
 /// A diagonal that outweighs the rest and grows, so that eigenvalues and singular values lie well apart.
 Complex dominant(const Cell& cell) {
-  const Complex small = cell.value / static_cast<double>(std::max<std::int64_t>(cell.longer_side, 2));
-  return cell.row == cell.column ? (small / 8.0) + static_cast<double>(3 + cell.row) : small;
+  const Complex small = cell.value / static_cast<double>(2 * std::max<std::int64_t>(cell.longer_side, 2));
+  return cell.row == cell.column ? (small / 8.0) + (static_cast<double>(3 + cell.row) / 2) : small;
 }
 
 Complex definite(const Cell& cell) {
