@@ -4,7 +4,20 @@ import math
 import pytest
 from conftest import EXAMPLES, ROOT
 
-RARE = json.loads((ROOT / "examples" / "expected" / "fuzz" / "rare.json").read_text())
+RARE = json.loads((ROOT / "examples" / "expected" / "rare.json").read_text())
+
+# The fewest elements with which each fault shows.
+SMALLEST = {
+    "example::block_sum": 17,
+    "example::count_along": 0,
+    "example::count_negative": 1,
+    "example::doubled": 0,
+    "example::peak_index": 32,
+    "example::positive_mask": 32,
+    "example::rescale": 64,
+    "example::sign_code": 1,
+    "example::tail_percent": 64,
+}
 
 
 def elements(call):
@@ -16,14 +29,14 @@ def fuzz(opvet, *args):
     return opvet.check(*args, "--load", EXAMPLES, command="fuzz")
 
 
-@pytest.mark.parametrize("op", RARE)
+@pytest.mark.parametrize("op", [op for op, rules in RARE.items() if rules])
 def test_a_rare_fault_is_found_and_shrunk_and_its_twin_passes(opvet, op):
-    rule = RARE[op]["rule"]
+    (rule,) = RARE[op]
     select = "composite/item" if rule == "runtime/crash" else rule
     result = fuzz(opvet, op, op + "_fixed", "--select", select, "--cases", 600)
     (finding,) = result.findings
     assert (finding["op"], finding["rule"]) == (op, rule)
-    assert elements(finding["call"]) <= 2 * RARE[op]["elements"]
+    assert elements(finding["call"]) <= 2 * SMALLEST[op]
     assert result.operators[op + "_fixed"]["status"] == "pass"
 
 
