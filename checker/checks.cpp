@@ -5,6 +5,7 @@
 
 #include "checker/compliance/compliance.h"
 #include "checker/dtype/checks.h"
+#include "checker/reference/reference_checks.h"
 
 namespace opvet {
 namespace {
@@ -38,6 +39,11 @@ std::span<const Check> all_checks() {
       {.name = "autocast", .rules = {Rule::DtypeAutocast, Rule::DtypeAutocastInput}, .run = check_autocast, .takes_rejected = true},
       {"grad-dtype", {Rule::DtypeGrad}, check_grad_dtype},
       {.name = "backend", .rules = {Rule::DtypeBackend, Rule::BackendResult}, .run = check_backend, .enabled = has_backend_under_test},
+      {"autograd", {Rule::AutogradMissing, Rule::AutogradRaises, Rule::AutogradNoTangent}, check_autograd},
+      {"gradient", {Rule::AutogradWrong}, check_gradient},
+      {"schema", RuleSet::parse({"schema"}), check_schema},
+      {"layout", {Rule::LayoutStrided}, check_layout},
+      {"uninitialized", {Rule::LayoutUninitialized}, check_uninitialized},
       {.name = "runtime",
        .rules = RuleSet::parse({"runtime"}),
        .run = check_survival,

@@ -1,0 +1,54 @@
+// An operator as a function of one of its tensors, with all its differentiable outputs laid end to end.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "checker/reference/derivative.h"
+#include "checker/reference/estimate.h"
+
+namespace opvet {
+
+/// One way to have the operator's own formulas compute a derivative. Formulas branch on which arguments
+/// require grad, and on which tangents and incoming gradients are there.
+struct Mode {
+  bool forward = false;
+  Indices slots;  ///< Those differentiated. In forward mode the others' tangents are zero.
+  std::optional<std::size_t> output;  ///< The only one with an incoming gradient.
+  std::string when;                   ///< ` when only it requires grad`
+};
+
+class Partial {
+ public:
+  /// What a formula gave.
+  struct Result {
+    Numbers numbers;
+    bool left_out = false;  ///< Zeros stand for a gradient or tangent that was None.
+  };
+
+  /// Keeps the reference. The trial's derivative must run.
+  Partial(const Trial& trial, std::size_t slot);
+
+  const at::Tensor& argument() const { return trial_.arguments().originals()[slot_]; }
+  std::size_t output_size() const { return starts_.back(); }
+  Function function() const;
+
+  /// The weights that the mode's outputs keep, the others' being zero.
+  Numbers restricted(Numbers weights, const Mode& mode) const;
+
+  /// The gradient of the weighted sum of the outputs, or the outputs' tangent; nothing if the formula raised.
+  std::optional<Result> gradient(const Mode& mode, const Numbers& point, const Numbers& weights) const;
+  std::optional<Result> tangent(const Mode& mode, const Numbers& point, const Numbers& direction) const;
+
+ private:
+  Tensors tensors_at(const Numbers& point) const;
+  std::optional<Numbers> evaluate(const Numbers& point) const;
+  std::size_t size_of(std::size_t position) const { return starts_[position + 1] - starts_[position]; }
+
+  const Trial& trial_;
+  const Derivative& derivative_;
+  std::size_t slot_;
+  Indices starts_;  ///< Where each output starts, then the total. One that is not dense takes no room.
+};
+
+}  // namespace opvet

@@ -1,0 +1,220 @@
+// What an operator does to memory, against what its schema declares.
+#include <algorithm>
+
+#include "checker/core/autodiff.h"
+#include "checker/core/compare.h"
+#include "checker/reference/numbers.h"
+#include "checker/reference/reference_checks.h"
+#include "checker/reference/trials.h"
+
+namespace opvet {
+namespace {
+
+bool has_memory(const at::Tensor& tensor) {
+  return tensor.defined() && tensor.layout() == at::kStrided && tensor.is_cpu() && tensor.has_storage();
+}
+
+std::span<const std::byte> bytes_of(const at::Tensor& tensor) {
+  const c10::Storage& storage = tensor.storage();
+  return {static_cast<const std::byte*>(storage.data()), storage.data() == nullptr ? 0 : storage.nbytes()};
+}
+
+/// The same storage, or two over the same memory, as `from_blob` makes.
+bool share_memory(const at::Tensor& a, const at::Tensor& b) {
+  if (!a.defined() || !b.defined()) return false;
+  if (a.is_same(b)) return true;
+  if (!has_memory(a) || !has_memory(b)) return false;
+  if (a.storage().is_alias_of(b.storage())) return true;
+  const auto first = bytes_of(a);
+  const auto second = bytes_of(b);
+  const std::less<const std::byte*> before;
+  return !first.empty() && !second.empty() && before(first.data(), second.data() + second.size()) &&
+         before(second.data(), first.data() + first.size());
+}
+
+bool share_alias_set(const Parameter& a, const Parameter& b) {
+  return std::ranges::find_first_of(a.alias_sets, b.alias_sets) != a.alias_sets.end();
+}
+
+bool may_alias_anything(const Parameter& parameter) {
+  return std::ranges::find(parameter.alias_sets, "*") != parameter.alias_sets.end();
+}
+
+/// An argument as it was before the call.
+class Snapshot {
+ public:
+  explicit Snapshot(const at::Tensor& tensor) : view_(has_memory(tensor) ? tensor.detach() : tensor.clone()) {
+    if (has_memory(tensor)) bytes_.assign(bytes_of(tensor).begin(), bytes_of(tensor).end());
+  }
+
+  /// Over the memory that the argument had.
+  const at::Tensor& view() const { return view_; }
+
+  /// What is no longer as it was, or nothing.
+  std::optional<std::string_view> change(const at::Tensor& tensor, bool with_values) const {
+    if (tensor.sizes() != view_.sizes()) return "shape";
+    if (tensor.scalar_type() != view_.scalar_type()) return "dtype";
+    if (!has_memory(view_)) {
+      return with_values && difference(tensor, view_, Tolerance{}) ? std::optional("values") : std::nullopt;
+    }
+    if (tensor.strides() != view_.strides() || tensor.storage_offset() != view_.storage_offset())
+      return "strides";
+    if (tensor.is_conj() != view_.is_conj() || tensor.is_neg() != view_.is_neg()) return "conj or neg bit";
+    if (!tensor.storage().is_alias_of(view_.storage())) return "storage";
+    if (with_values && !std::ranges::equal(bytes_of(tensor), bytes_)) return "values";
+    return std::nullopt;
+  }
+
+ private:
+  at::Tensor view_;
+  std::vector<std::byte> bytes_;
+};
+
+class SchemaCheck {
+ public:
+  SchemaCheck(const Trial& trial, OperatorResult& result)
+      : trial_(trial),
+        result_(result),
+        inputs_(trial.arguments().fresh()),
+        before_(inputs_.begin(), inputs_.end()) {}
+
+  /// Throws what the operator throws.
+  void run(const Indices& requiring_grad) {
+    for (const std::size_t slot : requiring_grad) inputs_[slot].set_requires_grad(true);
+    outputs_ = trial_.run(inputs_);
+    for (std::size_t slot = 0; slot < inputs_.size(); ++slot) check_argument(slot);
+    for (std::size_t output = 0; output < outputs_.tensors.size(); ++output) {
+      if (outputs_.places[output].result < 0 || !outputs_.tensors[output].defined()) continue;
+      if (!check_declared_alias(output) && !check_alias_of_input(output)) check_alias_of_output(output);
+    }
+  }
+
+ private:
+  const Parameter& parameter_of(std::size_t slot) const {
+    return trial_.info().arguments[trial_.slots()[slot].argument];
+  }
+
+  /// A callable's returns are not declared.
+  Parameter return_of(std::size_t output) const {
+    const auto result = static_cast<std::size_t>(outputs_.places[output].result);
+    return result < trial_.info().returns.size() ? trial_.info().returns[result] : Parameter{};
+  }
+
+  std::string name_of(std::size_t output) const {
+    return output_name(outputs_.places[output], trial_.slots());
+  }
+
+  bool aliases(std::size_t output, std::size_t slot) const {
+    return share_memory(outputs_.tensors[output], inputs_[slot]) ||
+           share_memory(outputs_.tensors[output], before_[slot].view());
+  }
+
+  void report_alias(std::size_t output, const std::string& text) {
+    Finding finding = trial_.finding(Rule::SchemaAlias, without_element(name_of(output)), text);
+    if (!trial_.subject().handle || trial_.info().is_composite()) {
+      finding.severity = Severity::Note;
+    }
+    add_finding(result_.findings, std::move(finding));
+  }
+
+  void check_argument(std::size_t slot) {
+    if (trial_.slots()[slot].written) return;
+    bool overwritable = false;
+    for (std::size_t other = 0; other < inputs_.size(); ++other) {
+      overwritable |=
+          trial_.slots()[other].written && share_memory(before_[slot].view(), before_[other].view());
+    }
+    if (const auto change = before_[slot].change(inputs_[slot], /*with_values=*/!overwritable)) {
+      add_finding(
+          result_.findings,
+          trial_.finding(Rule::SchemaMutation, argument_name(trial_, slot),
+                         fmt::format("changes the {} of {}, which its schema does not mark as written",
+                                     *change, trial_.slots()[slot].name)));
+    }
+  }
+
+  /// Whether the output is an alias that the schema declares. Reports one that is declared and isn't there.
+  bool check_declared_alias(std::size_t output) {
+    const Parameter declared = return_of(output);
+    if (may_alias_anything(declared)) return true;
+    std::optional<std::size_t> named;
+    for (std::size_t slot = 0; slot < inputs_.size(); ++slot) {
+      if (!share_alias_set(declared, parameter_of(slot))) continue;
+      if (aliases(output, slot)) return true;
+      if (!named) named = slot;
+    }
+    const at::Tensor& tensor = outputs_.tensors[output];
+    if (!named || !has_memory(tensor) || !has_memory(inputs_[*named]) || tensor.numel() == 0) return false;
+
+    const std::string& name = trial_.slots()[*named].name;
+    if (!declared.written) {
+      report_alias(output,
+                   fmt::format("declares {} a view of {}, but returns other memory", name_of(output), name));
+    } else if (difference(inputs_[*named], tensor)) {
+      add_finding(
+          result_.findings,
+          trial_.finding(Rule::SchemaMutation, argument_name(trial_, *named),
+                         fmt::format("declares that it writes {0} and returns it, but the result that it "
+                                     "returns is not in {0}",
+                                     name)));
+    } else {
+      report_alias(output, fmt::format("declares that {} is {}, but returns a copy", name_of(output), name));
+    }
+    return false;
+  }
+
+  bool check_alias_of_input(std::size_t output) {
+    for (std::size_t slot = 0; slot < inputs_.size(); ++slot) {
+      if (!aliases(output, slot)) continue;
+      if (!trial_.subject().handle && trial_.slots()[slot].written) return true;
+      report_alias(output, fmt::format("returns {} in the memory of {}, which its schema does not say",
+                                       name_of(output), trial_.slots()[slot].name));
+      return true;
+    }
+    return false;
+  }
+
+  void check_alias_of_output(std::size_t output) {
+    for (std::size_t earlier = 0; earlier < output; ++earlier) {
+      if (!share_memory(outputs_.tensors[output], outputs_.tensors[earlier]) ||
+          share_alias_set(return_of(output), return_of(earlier))) {
+        continue;
+      }
+      report_alias(output, fmt::format("returns {} in the memory of {}, which its schema does not say",
+                                       name_of(output), name_of(earlier)));
+      return;
+    }
+  }
+
+  const Trial& trial_;
+  OperatorResult& result_;
+  Tensors inputs_;
+  std::vector<Snapshot> before_;
+  Outputs outputs_;
+};
+
+}  // namespace
+
+Outcome check_schema(const Trial& trial, OperatorResult& result) {
+  if (trial.slots().empty() && trial.expected().tensors.size() < 2) {
+    return Outcome::not_applicable("it takes no tensor");
+  }
+  try {
+    SchemaCheck(trial, result).run({});
+  } catch (const std::exception&) {
+    return Outcome::inconclusive("it raises when run again: " + describe_exception().message);
+  }
+
+  // An autograd kernel is code of its own. A written leaf would be cloned, and its write not be seen.
+  const Indices marked = marked_slots(trial.slots());
+  const bool writes = std::ranges::any_of(trial.slots(), &Slot::written);
+  if (marked.empty() || writes) return Outcome::pass(1);
+  try {
+    SchemaCheck(trial, result).run(marked);
+    return Outcome::pass(2);
+  } catch (const std::exception&) {
+    return Outcome::pass(1, "it raises when its arguments require grad");
+  }
+}
+
+}  // namespace opvet

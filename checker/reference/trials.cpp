@@ -1,0 +1,74 @@
+#include "checker/reference/trials.h"
+
+#include "checker/core/compare.h"
+#include "model/random.h"
+
+namespace opvet {
+namespace {
+
+Dtype in_precision(Dtype dtype, Dtype real) {
+  if (kind_of(dtype) == DtypeKind::Floating) return real;
+  if (kind_of(dtype) != DtypeKind::Complex) return dtype;
+  return real == Dtype::Float64 ? Dtype::Complex128 : Dtype::Complex64;
+}
+
+}  // namespace
+
+bool deserves_all_variants(const Trial& trial) {
+  return trial.call().origin == Origin::Given || trial.position() < 2;
+}
+
+const std::string& argument_name(const Trial& trial, std::size_t slot) {
+  return trial.info().arguments[trial.slots()[slot].argument].name;
+}
+
+std::vector<Value> requiring_grad(const Trial& trial, std::vector<Value> values, const Indices& slots) {
+  for (const Slot& slot : trial.slots()) tensor_at(values, slot).requires_grad = false;
+  for (const std::size_t slot : slots) tensor_at(values, trial.slots()[slot]).requires_grad = true;
+  return values;
+}
+
+std::vector<Value> in_precision(std::vector<Value> values, Dtype real) {
+  for (Value& value : values) {
+    if (auto* dtype = value.get_if<Dtype>()) *dtype = in_precision(*dtype, real);
+    for_each_tensor(value, [&](TensorValue& tensor) {
+      if (is_inexact(tensor.dtype)) tensor = with_dtype(tensor, in_precision(tensor.dtype, real));
+    });
+  }
+  return values;
+}
+
+Finding derivative_finding(const Trial& trial, const Indices& slots, Rule rule, std::string concerns,
+                           std::string_view text) {
+  const auto marked =
+      trial.grad_is_implied() ? trial.variant(requiring_grad(trial, trial.values(), slots)) : nullptr;
+  return (marked ? *marked : trial).finding(rule, std::move(concerns), text);
+}
+
+bool depends_on_seed(const Trial& trial) {
+  // A small random mask often comes out the same under a second seed.
+  for (std::uint64_t attempt = 0; attempt < 8; ++attempt) {
+    Context context = trial.call().context;
+    context.seed = mix(trial.seed(), attempt) >> 1;
+    const auto other = trial.variant(trial.values(), context);
+    if (!other) continue;
+    other->fill = trial.fill;
+    if (!other->accepted()) return true;
+    if (!mismatches(trial.subject(), trial.slots(), other->expected(), trial.expected()).empty()) return true;
+  }
+  return false;
+}
+
+bool is_repeatable(const Trial& trial) {
+  try {
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      const Outputs again = trial.run(trial.arguments().fresh());
+      if (!mismatches(trial.subject(), trial.slots(), again, trial.expected()).empty()) return false;
+    }
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace opvet

@@ -1,0 +1,276 @@
+#include "checker/reference/verdict.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "checker/reference/directions.h"
+#include "checker/reference/numbers.h"
+#include "model/random.h"
+
+namespace opvet {
+namespace {
+
+using Kind = Verdict::Kind;
+
+/// How far to move off a kink or a tie.
+constexpr double kNudge = 0x1p-6;
+/// An estimate's error is itself an estimate, so it counts this many times.
+constexpr double kSafety = 6;
+/// Steeper elements are weighted down, or they would drown the rest.
+constexpr double kSteepest = 1e3;
+
+/// A sum of terms with random signs.
+struct Sum {
+  double total = 0;
+  double squares = 0;
+
+  void add(double term) {
+    total += term;
+    squares += term * term;
+  }
+  /// Its typical size, which unlike the total is not small by chance.
+  double scale() const { return std::sqrt(squares); }
+};
+
+Sum dot(const Numbers& values, const Numbers& weights) {
+  Sum sum;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (weights[i] != 0) sum.add(values[i] * weights[i]);
+  }
+  return sum;
+}
+
+/// Where and how a derivative is taken.
+struct Line {
+  Numbers point;
+  Numbers direction;
+  double step = 0;
+  std::uint64_t seed = 0;
+};
+
+struct Comparison {
+  Kind kind = Kind::Unsure;
+  const Mode* mode = nullptr;  ///< The one that is wrong.
+  bool left_out = false;
+  double formula = 0;
+  double reference = 0;
+};
+
+class Judge {
+ public:
+  Judge(const Trial& trial, std::size_t slot, const std::vector<Mode>& modes)
+      : trial_(trial),
+        name_(trial.slots()[slot].name),
+        modes_(modes),
+        partial_(trial, slot),
+        function_(partial_.function()),
+        seed_(mix(trial.seed(), slot)),
+        structure_(trial.subject().claims.argument(argument_name(trial, slot)).structure) {}
+
+  Verdict run() {
+    Verdict verdict = within_structure();
+    if (verdict.kind != Kind::Right) {
+      for (const Structure structure : apparent_structures(partial_.argument(), function_)) {
+        structure_ = structure;
+        Verdict narrower = within_structure();
+        if (narrower.kind == Kind::Right) {
+          verdict = {Kind::Right};
+          break;
+        }
+        if (verdict.kind != Kind::Wrong || narrower.kind == Kind::Unsure) verdict = std::move(narrower);
+      }
+    }
+    if (verdict.kind == Kind::Unsure) verdict = against_each_other().value_or(verdict);
+    verdict.runs = runs_;
+    return verdict;
+  }
+
+ private:
+  Numbers direction(std::uint64_t seed) const {
+    return random_direction(partial_.argument(), structure_, seed);
+  }
+
+  Numbers point(bool nudged) const {
+    Numbers given = to_numbers(partial_.argument());
+    return nudged ? moved(std::move(given), direction(mix(seed_, stable_hash("nudge"))), kNudge) : given;
+  }
+
+  Verdict within_structure() {
+    if (function_.steps().empty()) return {Kind::Unsure, "it runs only in less than single precision"};
+    for (const double step : function_.steps()) {
+      for (const bool nudged : {false, true}) {
+        if (auto verdict = at_point(nudged, step)) return *verdict;
+      }
+    }
+    return {Kind::Unsure, "finite differences are unstable or not finite, at these values and near them"};
+  }
+
+  std::optional<Verdict> at_point(bool nudged, double step) {
+    const auto along = [&](std::uint64_t attempt) {
+      const std::uint64_t seed = mix(seed_, attempt);
+      return along_line({point(nudged), direction(seed), step, seed});
+    };
+    const Comparison first = along(0);
+    if (first.kind == Kind::Unsure) return std::nullopt;
+    if (first.kind == Kind::Right) return Verdict{Kind::Right};
+    if (along(1).kind != Kind::Wrong && along(2).kind != Kind::Wrong) return std::nullopt;
+
+    // A sampler's gradient is that of its expectation, or none: not that of one draw.
+    const bool one_is_zero = first.formula == 0 || first.reference == 0;
+    if ((trial_.subject().is_random() || one_is_zero) && depends_on_seed(trial_)) {
+      return Verdict{Kind::Unsure, "it is random, and its derivative is not that of a single draw"};
+    }
+    return Verdict{Kind::Wrong, describe(first, nudged)};
+  }
+
+  Comparison along_line(Line line) {
+    Estimate estimate = estimate_derivative(function_, line.point, line.direction, line.step);
+    if (!is_usable(estimate)) return {};
+    if (!std::ranges::all_of(estimate, &Slope::is_stable) && avoid_singular_elements(line, estimate)) {
+      if (std::ranges::all_of(line.direction, [](double component) { return component == 0; })) return {};
+      estimate = estimate_derivative(function_, line.point, line.direction, line.step);
+    }
+    const Comparison comparison = compare(line, estimate);
+    if (comparison.kind != Kind::Wrong) return comparison;
+
+    std::vector<Numbers> asides;
+    for (std::uint64_t i = 0; i < 3; ++i) asides.push_back(direction(mix(line.seed, i)));
+    return compare(
+        line, cross_examine(std::move(estimate), function_, line.point, line.direction, line.step, asides));
+  }
+
+  /// Where some results are not smooth, the gradient may rightly be NaN in the elements that feed them. Keeps
+  /// the direction off those, and says whether there were any.
+  bool avoid_singular_elements(Line& line, const Estimate& estimate) const {
+    const auto gradient = partial_.gradient(modes_.front(), line.point, weights(estimate, line.seed));
+    if (!gradient || structure_ != Structure::General) return false;
+    bool any = false;
+    for (std::size_t i = 0; i < line.direction.size(); ++i) {
+      if (std::isfinite(gradient->numbers[i]) || line.direction[i] == 0) continue;
+      line.direction[i] = 0;
+      any = true;
+    }
+    return any;
+  }
+
+  static Numbers weights(const Estimate& estimate, std::uint64_t seed) {
+    Numbers weights = random_numbers(estimate.size(), mix(seed, stable_hash("weights")));
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      weights[i] *=
+          estimate[i].is_stable() ? kSteepest / std::max(std::abs(estimate[i].value), kSteepest) : 0;
+    }
+    return weights;
+  }
+
+  /// The mode's derivative of the weighted sum of the outputs along the line.
+  std::optional<std::pair<Sum, bool>> formula(const Mode& mode, const Line& line,
+                                              const Numbers& weights) const {
+    const auto result = mode.forward ? partial_.tangent(mode, line.point, line.direction)
+                                     : partial_.gradient(mode, line.point, weights);
+    if (!result) return std::nullopt;
+    return std::pair(dot(result->numbers, mode.forward ? weights : line.direction), result->left_out);
+  }
+
+  Tolerance tolerance() const {
+    const Tolerance claimed = trial_.subject().claims.tolerance.value_or(Tolerance{});
+    return {std::max(
+                {claimed.relative, function_.epsilon > kDoubleEpsilon ? 2e-3 : 1e-4, 50 * function_.epsilon}),
+            claimed.absolute};
+  }
+
+  bool is_regular(const Estimate& estimate) const {
+    const auto finite = [](const at::Tensor& tensor) {
+      return !is_inexact(tensor) ||
+             std::ranges::all_of(to_numbers(tensor), [](double number) { return std::isfinite(number); });
+    };
+    return std::ranges::all_of(estimate, &Slope::is_stable) &&
+           std::ranges::all_of(trial_.arguments().originals(), finite);
+  }
+
+  Comparison compare(const Line& line, const Estimate& estimate) {
+    if (!is_usable(estimate)) return {};
+    const Numbers all_weights = weights(estimate, line.seed);
+    Comparison overall;
+    for (const Mode& mode : modes_) {
+      const Numbers weights = partial_.restricted(all_weights, mode);
+      const auto given = formula(mode, line, weights);
+      if (!given) continue;
+      const auto& [sum, left_out] = *given;
+      Sum reference;
+      Sum error;
+      for (std::size_t i = 0; i < weights.size(); ++i) {
+        if (weights[i] == 0) continue;
+        reference.add(weights[i] * estimate[i].value);
+        error.add(weights[i] * estimate[i].error());
+      }
+      const Comparison wrong{Kind::Wrong, &mode, left_out, sum.total, reference.total};
+      if (!std::isfinite(sum.scale())) {
+        if (std::isfinite(sum.total) || !is_regular(estimate)) continue;
+        ++runs_;
+        return wrong;
+      }
+      const double scale = std::max(sum.scale(), reference.scale());
+      const double noise = kSafety * error.scale();
+      ++runs_;
+      if (std::abs(sum.total - reference.total) >
+          noise + (tolerance().relative * scale) + tolerance().absolute) {
+        return wrong;
+      }
+      // Agreement within an error as large as the derivative says nothing.
+      if (scale == 0 || noise <= std::max(0.1 * scale, 1e-6)) overall.kind = Kind::Right;
+    }
+    return overall;
+  }
+
+  /// Without finite differences, backward and forward mode can still contradict each other.
+  std::optional<Verdict> against_each_other() {
+    const auto forward = std::ranges::find_if(modes_, &Mode::forward);
+    if (forward == modes_.end()) return std::nullopt;
+    std::pair<double, double> totals;
+    for (std::uint64_t attempt = 0; attempt < 2; ++attempt) {
+      const Line line{point(/*nudged=*/true), direction(mix(seed_, attempt))};
+      const Numbers weights = random_numbers(partial_.output_size(), mix(seed_, attempt + 2));
+      const auto pulled = formula(modes_.front(), line, weights);
+      const auto pushed = formula(*forward, line, weights);
+      if (!pulled || !pushed) return std::nullopt;
+      totals = {pulled->first.total, pushed->first.total};
+      const double scale = std::max({pulled->first.scale(), pushed->first.scale(), 1.0});
+      const bool differ = std::abs(totals.first - totals.second) > (tolerance().relative + 0.01) * scale;
+      if (!differ) return std::nullopt;
+    }
+    ++runs_;
+    return Verdict{Kind::Wrong,
+                   fmt::format("gives {} a gradient and a tangent that contradict each other: along a random "
+                               "direction backward says {:.6g}, and forward AD {:.6g}",
+                               name_, totals.first, totals.second)};
+  }
+
+  std::string describe(const Comparison& wrong, bool nudged) const {
+    const std::string when = wrong.mode->when + (nudged ? ", near the given values" : "");
+    if (wrong.left_out && wrong.mode->forward) {
+      return fmt::format("gives no tangent to an output that depends on {}{}", name_, when);
+    }
+    if (wrong.left_out)
+      return fmt::format("gives {} no gradient{}, though the result depends on it", name_, when);
+    return fmt::format(
+        "has a wrong {} {}{}: along a random direction it says {:.6g}, and finite differences {:.6g}",
+        wrong.mode->forward ? "tangent in" : "gradient for", name_, when, wrong.formula, wrong.reference);
+  }
+
+  const Trial& trial_;
+  const std::string& name_;
+  const std::vector<Mode>& modes_;
+  Partial partial_;
+  Function function_;
+  std::uint64_t seed_;
+  Structure structure_;
+  std::int64_t runs_ = 0;
+};
+
+}  // namespace
+
+Verdict judge_derivatives(const Trial& trial, std::size_t slot, const std::vector<Mode>& modes) {
+  return Judge(trial, slot, modes).run();
+}
+
+}  // namespace opvet

@@ -1,0 +1,24 @@
+// Deciding whether the derivatives in one argument are right.
+#pragma once
+
+#include <string>
+
+#include "checker/reference/partial.h"
+
+namespace opvet {
+
+struct Verdict {
+  enum class Kind : std::uint8_t { Unsure, Right, Wrong };
+
+  Kind kind = Kind::Unsure;
+  /// Wrong: what is, continuing the operator's name. Unsure: why.
+  std::string text;
+  std::int64_t runs = 0;  ///< The derivatives compared.
+};
+
+/// Compares each mode's derivative in the slot with finite differences. A formula is wrong only if it
+/// disagrees along two random directions with estimates that survive cross-examination. The first mode is a
+/// backward one.
+Verdict judge_derivatives(const Trial& trial, std::size_t slot, const std::vector<Mode>& modes);
+
+}  // namespace opvet

@@ -1,0 +1,193 @@
+#include "tests/checker/reference/harness.h"
+
+namespace opvet::reference_test {
+namespace {
+
+std::string verdict(const Subject& subject, const Stack& arguments) {
+  return answer(vet(subject, arguments, "autograd/wrong"), "gradient");
+}
+
+Subject sine_with_slope_times(double factor, const Unary& forward = [](const Tensor& x) { return x.sin(); }) {
+  return with_backward(forward,
+                       [=](const Tensor& x, const Tensor& grad) { return grad * x.cos().conj() * factor; });
+}
+
+Tensor single_precision_sine(const Tensor& x) {
+  TORCH_CHECK(x.scalar_type() == at::kFloat, "expected float32");
+  return x.sin();
+}
+
+Tensor positive_definite(std::int64_t size) {
+  return sample({size, size}).mm(sample({size, size}).t()) + at::eye(size);
+}
+
+TEST(Gradient, ARightFormulaPasses) {
+  EXPECT_EQ(verdict(sine_with_slope_times(1), {sample({2, 3})}), "pass");
+}
+
+TEST(Gradient, AFormulaThatIsOffByAHalfPercentIsWrong) {
+  EXPECT_THAT(found(vet(sine_with_slope_times(1.005), {sample({2, 3})}, "autograd/wrong")),
+              ElementsAre("error autograd/wrong x"));
+}
+
+TEST(Gradient, OneWrongElementInThousandsIsFound) {
+  const Subject subject = with_backward([](const Tensor& x) { return 2 * x; },
+                                        [](const Tensor&, const Tensor& grad) {
+                                          const Tensor gradient = 2 * grad;
+                                          gradient[-1].zero_();
+                                          return gradient;
+                                        });
+  EXPECT_THAT(verdict(subject, {sample({4000})}), HasSubstr("wrong gradient for x"));
+}
+
+TEST(Gradient, TheFindingsCallReproducesItWithoutVariants) {
+  const Subject subject = sine_with_slope_times(2);
+  const OperatorResult first = vet(subject, {sample({3})}, "autograd/wrong");
+  ASSERT_EQ(first.findings.size(), 1);
+  EXPECT_EQ(found(vet_call(subject, first.findings[0].call, "autograd/wrong", /*variants=*/false)),
+            found(first));
+}
+
+TEST(Gradient, AKernelThatTakesOnlyFloat32GetsAVerdict) {
+  EXPECT_EQ(verdict(sine_with_slope_times(1, single_precision_sine), {sample({2, 3})}), "pass");
+  EXPECT_THAT(verdict(sine_with_slope_times(1.1, single_precision_sine), {sample({2, 3})}),
+              HasSubstr("wrong gradient"));
+}
+
+TEST(Gradient, AKernelThatRoundsToFloat32InsideGetsAVerdict) {
+  const Unary forward = [](const Tensor& x) { return x.to(at::kFloat).sin().to(x.scalar_type()); };
+  EXPECT_EQ(verdict(sine_with_slope_times(1, forward), {sample({4, 5})}), "pass");
+  EXPECT_THAT(verdict(sine_with_slope_times(1.2, forward), {sample({4, 5})}), HasSubstr("wrong gradient"));
+}
+
+TEST(Gradient, AKernelThatRoundsToBfloat16InsideIsNotBlamed) {
+  const Unary forward = [](const Tensor& x) { return x.to(at::kBFloat16).sin().to(x.scalar_type()); };
+  for (const std::int64_t size : {1, 2, 5, 40}) {
+    EXPECT_THAT(found(vet(sine_with_slope_times(1, forward), {sample({size})}, "autograd/wrong")), IsEmpty())
+        << size;
+  }
+}
+
+TEST(Gradient, AMissingConjugateIsWrong) {
+  const Subject subject = with_backward([](const Tensor& x) { return x.sin(); },
+                                        [](const Tensor& x, const Tensor& grad) { return grad * x.cos(); });
+  EXPECT_THAT(verdict(subject, {sample({3}, at::kComplexFloat)}), HasSubstr("wrong gradient"));
+  EXPECT_EQ(verdict(sine_with_slope_times(1), {sample({3}, at::kComplexFloat)}), "pass");
+  EXPECT_EQ(verdict(subject, {sample({3})}), "pass");
+
+  Call guessed = call_from_stack(subject.info, {sample({3})});
+  guessed.origin = Origin::Guessed;
+  EXPECT_THAT(found(vet_call(subject, guessed, "autograd/wrong")), ElementsAre("warning autograd/wrong x"));
+}
+
+TEST(Gradient, ANoneGradientIsWrongOnlyWhereTheOutputDependsOnTheInput) {
+  const auto none_for_w = [](const Tensors&, const Tensor& grad, auto&) { return Tensors{grad, Tensor()}; };
+  const Subject uses_w =
+      with_formulas({"x", "w"}, {[](const Tensors& in) { return in[0] + in[1]; }, none_for_w});
+  const Subject ignores_w =
+      with_formulas({"x", "w"}, {[](const Tensors& in) { return in[0] + 1; }, none_for_w});
+  EXPECT_THAT(verdict(uses_w, {sample({3}), sample({3})}), HasSubstr("gives w no gradient"));
+  EXPECT_EQ(verdict(ignores_w, {sample({3}), sample({3})}), "pass");
+
+  Subject declared = uses_w;
+  declared.claims.arguments["w"].differentiable = false;
+  EXPECT_EQ(verdict(declared, {leaf(sample({3})), leaf(sample({3}))}), "pass");
+}
+
+TEST(Gradient, AFormulaThatAsksAboutTheWrongInputIsFound) {
+  const Subject subject =
+      with_formulas({"x", "w"}, {[](const Tensors& in) { return in[0] + in[1]; },
+                                 [](const Tensors&, const Tensor& grad, auto& context) {
+                                   return Tensors{grad, context.needs_input_grad(0) ? grad : Tensor()};
+                                 }});
+  EXPECT_THAT(verdict(subject, {sample({3}), sample({3})}), HasSubstr("when nothing else requires grad"));
+}
+
+TEST(Gradient, ATangentThatLosesATermIsWrong) {
+  const Subject subject = unary([](const Tensor& x) { return x.sin() + x._fw_primal(0); });
+  EXPECT_THAT(verdict(subject, {sample({3})}), HasSubstr("wrong tangent in x"));
+}
+
+TEST(Gradient, ANanGradientWhereTheFunctionIsSmoothIsWrong) {
+  const Subject product =
+      with_backward([](const Tensor& x) { return x.prod(); },
+                    [](const Tensor& x, const Tensor& grad) { return grad * x.prod() / x; });
+  EXPECT_EQ(verdict(product, {at::tensor({2.0F, 1.0F, 3.0F})}), "pass");
+  EXPECT_THAT(verdict(product, {at::tensor({2.0F, 0.0F, 3.0F})}), HasSubstr("nan"));
+}
+
+TEST(Gradient, KinksTiesAndJumpsAreNotBlamed) {
+  const Tensor ties = at::tensor({1.0F, 1.0F, 1.0F});
+  EXPECT_EQ(verdict(op("aten::relu"), {at::zeros({3})}), "pass");
+  EXPECT_EQ(verdict(op("aten::floor"), {ties}), "pass");
+  EXPECT_EQ(verdict(op("aten::max"), {ties}), "pass");
+  EXPECT_EQ(verdict(op("aten::sort"), {ties, 0, false}), "pass");
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Call call = call_from_stack(get_operator("aten::median"), {ties});
+    call.context.seed = seed;
+    EXPECT_EQ(answer(vet_call(op("aten::median"), call, "autograd/wrong"), "gradient"), "pass") << seed;
+  }
+}
+
+TEST(Gradient, AWrongFormulaIsFoundNextToAKink) {
+  const Subject subject =
+      with_backward([](const Tensor& x) { return x.abs(); },
+                    [](const Tensor& x, const Tensor& grad) { return grad * x.sign() * 2; });
+  EXPECT_THAT(verdict(subject, {at::zeros({3})}), HasSubstr("near the given values"));
+}
+
+TEST(Gradient, ElementsOutsideTheDomainLeaveTheOthersChecked) {
+  const Tensor mixed = at::tensor({-1.0F, 0.0F, 2.0F, 3.0F});
+  const Subject wrong = with_backward([](const Tensor& x) { return x.sqrt(); },
+                                      [](const Tensor& x, const Tensor& grad) { return grad / x.sqrt(); });
+  EXPECT_EQ(verdict(op("aten::sqrt"), {mixed}), "pass");
+  EXPECT_THAT(verdict(wrong, {mixed}), HasSubstr("wrong gradient"));
+  EXPECT_EQ(verdict(op("aten::sqrt"), {at::full({2}, -3.0)}), "inconclusive");
+}
+
+TEST(Gradient, StructuredMatricesNeedNoSpec) {
+  const Tensor matrix = positive_definite(3);
+  EXPECT_EQ(verdict(unary([](const Tensor& x) { return at::linalg_cholesky(x); }), {matrix}), "pass");
+  EXPECT_EQ(verdict(unary([](const Tensor& x) { return at::linalg_eigvalsh(x); }), {sample({3, 3})}), "pass");
+  EXPECT_EQ(
+      verdict(unary([](const Tensor& x) { return at::cholesky_inverse(x); }), {at::linalg_cholesky(matrix)}),
+      "pass");
+}
+
+TEST(Gradient, ATransposedOrUnmaskedGradientOfASquareMatrixIsStillWrong) {
+  const Subject transposed = with_backward([](const Tensor& x) { return 2 * x; },
+                                           [](const Tensor&, const Tensor& grad) { return 2 * grad.t(); });
+  const Subject unmasked = with_backward([](const Tensor& x) { return x.tril(); },
+                                         [](const Tensor&, const Tensor& grad) { return grad; });
+  EXPECT_THAT(verdict(transposed, {sample({3, 3})}), HasSubstr("wrong gradient"));
+  EXPECT_THAT(verdict(unmasked, {sample({3, 3})}), HasSubstr("wrong gradient"));
+}
+
+TEST(Gradient, VectorsWithAnArbitraryPhaseNeedNoSpec) {
+  const Subject subject = unary([](const Tensor& x) { return std::get<0>(at::linalg_svd(x)); });
+  const OperatorResult result = vet(subject, {sample({3, 3}, at::kComplexDouble) + at::eye(3)}, "autograd");
+  EXPECT_EQ(answer(result, "gradient"), "pass");
+}
+
+TEST(Gradient, RandomOperatorsAreCheckedUnderOneSeedAndSamplersAreNotBlamed) {
+  EXPECT_EQ(verdict(op("aten::dropout"), {sample({4, 4}), 0.5, true}), "pass");
+  EXPECT_EQ(verdict(unary([](const Tensor& x) { return at::normal(x, 1.0); }), {sample({4})}),
+            "inconclusive");
+}
+
+TEST(Gradient, ADetachedArgumentIsNotDifferentiable) {
+  const Subject subject = callable_subject(
+      "f", {"x", "w"}, [](Stack& stack) { stack = {stack[0].toTensor() * stack[1].toTensor().detach()}; });
+  EXPECT_EQ(verdict(subject, {leaf(sample({3})), leaf(sample({3}))}), "pass");
+  EXPECT_EQ(verdict(op("aten::argmax"), {sample({3}), c10::IValue(), false}), "not-applicable");
+}
+
+TEST(Gradient, ABackwardMayOverwriteWhatItSaved) {
+  const Subject subject =
+      with_backward([](const Tensor& x) { return x.sin(); },
+                    [](const Tensor& x, const Tensor& grad) { return x.detach().cos_().mul_(grad); });
+  EXPECT_EQ(verdict(subject, {sample({3})}), "pass");
+}
+
+}  // namespace
+}  // namespace opvet::reference_test
