@@ -1,0 +1,66 @@
+"""The dtype, meta and backend rules, against eager CPU."""
+
+import importlib
+
+import torch
+
+from .calls import Call, Json, Tensors, differ, failure, is_inexact, tensors_in
+
+
+def use_native_meta_kernels() -> None:
+    """Importing torch replaces many C++ Meta kernels with Python ones. A native run saw the C++ ones."""
+    importlib.import_module("torch._meta_registrations")._meta_lib_dont_use_me_use_register_meta._destroy()
+
+
+def on_meta(call: Call) -> Tensors:
+    tensors = [torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="meta") for t in call.fresh()]
+    return tensors_in(call.results(tensors, device="meta"))
+
+
+def _disagreement(real: Tensors, claimed: Tensors, attribute: str, source: str) -> str | None:
+    ours, theirs = ([getattr(tensor, attribute) for tensor in tensors] for tensors in (real, claimed))
+    return f"CPU gives {ours}, {source} {theirs}" if ours != theirs else None
+
+
+def meta_dtype(call: Call, _: Json) -> str | None:
+    return _disagreement(tensors_in(call.results(call.fresh())), on_meta(call), "dtype", "Meta")
+
+
+def meta_shape(call: Call, _: Json) -> str | None:
+    return _disagreement(tensors_in(call.results(call.fresh())), on_meta(call), "shape", "Meta")
+
+
+def autocast(call: Call, _: Json) -> str | None:
+    plain = tensors_in(call.results(call.fresh(), autocast=False))
+    if error := failure(lambda: call.results(call.fresh())):
+        return f"only under autocast: {error}"
+    cast = tensors_in(call.results(call.fresh()))
+    exact = [index for index, tensor in enumerate(plain) if not is_inexact(tensor)]
+    return _disagreement([plain[i] for i in exact], [cast[i] for i in exact], "dtype", "autocast")
+
+
+def gradient_dtype(call: Call, _: Json) -> str | None:
+    call.results(call.fresh())
+    everything = call.differentiated()
+    for slots in [everything, *([slot] for slot in everything)]:
+        for mode in (call.gradients, call.duals):
+            error = failure(lambda: mode(call.fresh(), slots))  # noqa: B023
+            if error and "not implemented" not in error and "not support" not in error:
+                return f"forward accepts the dtypes, but its derivative raises: {error}"
+        if not failure(lambda: call.duals(call.fresh(), slots)):  # noqa: B023
+            for primal, tangent in call.duals(call.fresh(), slots):
+                if tangent is not None and tangent.dtype != primal.dtype:
+                    return f"a {primal.dtype} output has a {tangent.dtype} tangent"
+    return None
+
+
+def backend(call: Call, finding: Json) -> str | None:
+    device = finding["device"]
+    if device == "lazy":
+        importlib.import_module("torch._lazy.ts_backend").init()
+    real = tensors_in(call.results(call.fresh()))
+    other = tensors_in(call.results([tensor.to(device) for tensor in call.fresh()], device=device))
+    if finding["rule"] == "dtype/backend":
+        return _disagreement(real, other, "dtype", device)
+    values = f"{device} computes other values" if differ([tensor.cpu() for tensor in other], real) else None
+    return _disagreement(real, other, "shape", device) or values
