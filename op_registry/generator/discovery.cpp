@@ -32,7 +32,8 @@ std::optional<Sketch> with_a_kernel(Prober& prober, const Sketch& dense) {
         if (layout == Layout::Strided) tensor->dtype = Dtype::QUInt8;
         if (!everywhere) break;
       }
-      if (!missing_kernel(prober.probe(sketch))) return sketch;
+      const Probe& answer = prober.probe(sketch);
+      if (answer.accepted() || (!answer.error.empty() && !missing_kernel(answer))) return sketch;
     }
   }
   return std::nullopt;

@@ -254,7 +254,7 @@ class Mutator {
 
   Value other_value(const Part& part, const Value& current) {
     if (const auto* flag = current.get_if<bool>()) return !*flag;
-    if (current.is<Dtype>()) return other_dtype();
+    if (current.is<Dtype>()) return mostly() ? other_dtype() : Dtype::QUInt8;
     if (current.is<Layout>())
       return hinted_or(hints_.layouts, {Layout::Strided, Layout::SparseCoo, Layout::SparseCsr});
     if (current.is<MemoryFormat>()) return coin() ? MemoryFormat::Contiguous : MemoryFormat::ChannelsLast;

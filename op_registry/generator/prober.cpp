@@ -20,6 +20,8 @@ const Probe& Prober::probe(const Sketch& sketch) {
   if (!call) return untried_;
   ++probes_;
   Probe answer = executor_.probe(*call, ProbeDepth::Forward);
+  // The operator never saw such a call, so the error says nothing about it.
+  if (answer.error.starts_with("its arguments cannot be built")) answer.error.clear();
   if (answer.answer == Probe::Answer::Died) {
     halted_for_good_ = answer.error.find("does not return") != std::string::npos;
     if (--crashes_left_ <= 0 || halted_for_good_)
@@ -48,8 +50,10 @@ int merit_of(const Probe& probe) {
   const std::int64_t elements = output_elements(probe);
   if (!probe.accepted() || elements > 16 * kMaxDrawnElements) return 0;
   bool has_tensor = false;
-  for (const Value& output : probe.outputs)
+  for (const Value& output : probe.outputs) {
+    has_tensor = has_tensor || output == Value(List{});
     for_each_tensor(output, [&](const TensorValue&) { has_tensor = true; });
+  }
   return 1 + (has_tensor && elements == 0 ? 0 : 2) + (probe.finite ? 1 : 0);
 }
 

@@ -68,6 +68,10 @@ Role role_of(const OperatorInfo& info, const Parameter& parameter) {
   if (parameter.is_out() && is_builtin(info)) return Role::Resized;
   const std::vector<std::string> words = words_of(parameter.name);
   if (words.empty()) return Role::Unknown;
+  if (parameter.name == "weight" &&
+      any_among(words_of(info.base_name()), "linear matmul mm gemm conv convolution")) {
+    return Role::Unknown;
+  }
   switch (parameter.type.kind) {
     case TypeKind::Tensor: return match(kTensorNames, words);
     case TypeKind::Int: return integer_role(words);

@@ -27,10 +27,11 @@ bool takes(const OperatorInfo& info, TypeKind kind, std::string_view names) {
 
 bool is_collective(const OperatorInfo& info, const std::vector<std::string>& words) {
   return info.schema.find("c10d") != std::string::npos ||
+         any_among(words_of(info.name_space()), "dist distributed") ||
          any_among(
              words,
              "allreduce allgather reducescatter alltoall barrier send recv isend irecv nccl gloo mpi rpc "
-             "nvshmem symmmem dtensor collective collectives distributed") ||
+             "nvshmem symmmem dtensor collective collectives") ||
          takes(info, TypeKind::String, "groupname processgroup");
 }
 

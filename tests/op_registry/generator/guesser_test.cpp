@@ -55,7 +55,7 @@ TEST(Guesser, SamplesUseEachFlagStringAndOptionalBothWays) {
   EXPECT_GT(values_of(samples, 2).size(), 1);
   EXPECT_THAT(values_of(samples, 3), IsSupersetOf({"\"left\"", "\"right\""}));
   EXPECT_THAT(values_of(samples_for("aten::linear"), 2),
-              IsSupersetOf({describe(None{}), std::string("float32[2]")}));
+              IsSupersetOf({describe(None{}), std::string("float32[4]")}));
 }
 
 TEST(Guesser, DataStaysInTheOperatorsDomain) {
