@@ -88,8 +88,9 @@ void Family::learn_options(Prober& prober, const Sketch& unequal, std::size_t ar
     const Probe& answer = prober.probe(with_value(tied ? sketch_ : unequal, argument, value));
     if (!tied && is_allowed(answer)) {
       sizes_outputs = sizes_outputs || (value.is_number() && output_elements(answer) != usual);
-      if (output_elements(answer) <= std::max<std::int64_t>(8 * usual, 64))
-        freedom.values.push_back(std::move(value));
+      const bool too_large = output_elements(answer) > std::max<std::int64_t>(8 * usual, 64);
+      if (too_large && value.is<std::int64_t>()) break;  // Those that follow are larger still.
+      if (!too_large) freedom.values.push_back(std::move(value));
       continue;
     }
     Sketch relative = with_value(sketch_, argument, value);

@@ -1,6 +1,7 @@
 #include "op_registry/generator/options.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <string>
@@ -12,6 +13,7 @@
 namespace opvet {
 namespace {
 
+constexpr double kLargestProduct = 256;
 constexpr std::size_t kMostStatedChoices = 24;
 
 Shape dims_for(std::int64_t rank, Reach reach) {
@@ -143,7 +145,11 @@ List lists_for(Prober& prober, const Sketch& sketch, std::size_t argument, Reach
     List unequal = current;
     (part.is(TypeKind::Bool) ? unequal.front() : unequal.back()) = element;
     lists.emplace_back(std::move(unequal));
-    lists.emplace_back(List(current.size(), element));
+    // Each integer may multiply the size of the output.
+    const auto* integer = element.get_if<std::int64_t>();
+    if (integer == nullptr || std::pow(std::abs(*integer), current.size()) <= kLargestProduct) {
+      lists.emplace_back(List(current.size(), element));
+    }
   }
   return lists;
 }

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "op_registry/generator/draw.h"
+#include "op_registry/generator/sketch.h"
 #include "tests/op_registry/generator/executors.h"
 
 namespace opvet {
@@ -84,6 +84,25 @@ TEST(Guesser, WideCallsKeepTiedSizesAndReachRareOnes) {
   }
   EXPECT_THAT(inner, IsSupersetOf({0, 1, 17, 33}));
   EXPECT_THAT(dtypes, IsSupersetOf({Dtype::BFloat16, Dtype::Int32, Dtype::Complex64}));
+}
+
+TEST(Guesser, AnEmptyListOfOutputsIsNotTheFirstSample) {
+  EXPECT_THAT(std::get<List>(samples_for("aten::gradient.scalarrayarray")[0][2]), testing::Not(IsEmpty()));
+}
+
+TEST(Guesser, NoProbeAsksForAHugeOutput) {
+  FakeOperator op("lib::tile", {{"x", kTensor}, {"repeats", TypeKind::Int}}, [](const Values& call) {
+    Shape shape = tensor_in(call[0]).shape;
+    const Shape repeats = integers_in(call[1]);
+    if (repeats.size() != shape.size() || std::ranges::any_of(repeats, [](auto count) { return count < 0; })) return rejected("one count for each dimension");
+    std::ranges::transform(shape, repeats, shape.begin(), std::multiplies{});
+    EXPECT_LT(element_count(shape), 4'000'000);
+    return returned(shape);
+  });
+  op.info.arguments[1].type.list = true;
+  const auto guesser = make_guesser(op.info, op);
+  SeededChooser chooser(0);
+  for (int i = 0; i < 100; ++i) op.probe(guesser->draw(chooser, Reach::Wide).value(), ProbeDepth::Forward);
 }
 
 TEST(Guesser, AKernelThatChecksNothingNeverGetsATensorThatIsTooSmall) {
