@@ -88,7 +88,8 @@ void InterceptedCall::judge() const {
   } else if (traits_.breaks == Rule::CompositeSet) {
     // One overload of `set_` may be built from another.
     const auto& subject = watch_->options().subject;
-    if (any_wrapped_ && !(subject && rule_broken_by(*subject) == Rule::CompositeSet)) report(Rule::CompositeSet);
+    if (any_wrapped_ && !(subject && rule_broken_by(*subject) == Rule::CompositeSet))
+      report(Rule::CompositeSet);
   } else if (traits_.breaks) {
     if (guards_results_ && !watch_->options().may_read_values) report(*traits_.breaks);
   }

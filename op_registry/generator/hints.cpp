@@ -229,7 +229,7 @@ Hints read_hints(std::string_view error, const Sketch& sketch) {
 }
 
 std::string gist_of(std::string_view error, const Sketch& sketch) {
-  const std::string text = lower(essence(error));
+  std::string text = lower(essence(error));
   // A check without a message quotes its own source, and nothing of the call.
   if (text.ends_with("to be true")) return text;
   const auto echoes = [&](std::string_view token) {

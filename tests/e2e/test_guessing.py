@@ -31,7 +31,11 @@ def test_an_operator_without_calls_says_why(opvet):
 
 
 def test_the_sweep_does_not_blame_an_operator_for_its_contract_or_for_the_comparison(opvet):
-    operators = ["aten::set_.source_Tensor_storage_offset", "aten::_sparse_csr_tensor_unsafe", "aten::mkldnn_linear"]
+    operators = [
+        "aten::set_.source_Tensor_storage_offset",
+        "aten::_sparse_csr_tensor_unsafe",
+        "aten::mkldnn_linear",
+    ]
     result = opvet.check(*operators, "--select", "composite")
     assert all(result.operators[name]["calls"] > 0 for name in operators)
     assert result.rules(severity="error") == set()

@@ -94,7 +94,8 @@ TEST(Guesser, NoProbeAsksForAHugeOutput) {
   FakeOperator op("lib::tile", {{"x", kTensor}, {"repeats", TypeKind::Int}}, [](const Values& call) {
     Shape shape = tensor_in(call[0]).shape;
     const Shape repeats = integers_in(call[1]);
-    if (repeats.size() != shape.size() || std::ranges::any_of(repeats, [](auto count) { return count < 0; })) return rejected("one count for each dimension");
+    if (repeats.size() != shape.size() || std::ranges::any_of(repeats, [](auto count) { return count < 0; }))
+      return rejected("one count for each dimension");
     std::ranges::transform(shape, repeats, shape.begin(), std::multiplies{});
     EXPECT_LT(element_count(shape), 4'000'000);
     return returned(shape);
