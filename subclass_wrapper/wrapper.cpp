@@ -1,5 +1,7 @@
 #include "subclass_wrapper/wrapper.h"
 
+#include <ATen/SparseCsrTensorImpl.h>
+
 #include "subclass_wrapper/watch.h"
 
 namespace opvet {
@@ -121,6 +123,15 @@ at::Tensor wrap(const at::Tensor& tensor) {
 
 at::Tensor unwrap(const at::Tensor& tensor) {
   ShadowStorage::settle();
+  // A composite can build a compressed sparse tensor around wrapped ones.
+  if (tensor.key_set().has_all(c10::DispatchKeySet(c10::DispatchKey::SparseCsrCPU))) {
+    auto* sparse = static_cast<at::SparseCsrTensorImpl*>(tensor.unsafeGetTensorImpl());
+    if (is_wrapped(sparse->compressed_indices()) || is_wrapped(sparse->plain_indices()) ||
+        is_wrapped(sparse->values())) {
+      sparse->set_member_tensors(unwrap(sparse->compressed_indices()), unwrap(sparse->plain_indices()),
+                                 unwrap(sparse->values()), tensor.sizes().vec());
+    }
+  }
   WrapperImpl* wrapper = WrapperImpl::cast(tensor);
   if (wrapper == nullptr) return tensor;
   wrapper->verify();
