@@ -7,7 +7,9 @@
 #include "reports/reproducer.h"
 
 namespace opvet {
+namespace {
 
+/// One word for a POSIX shell, on one line.
 std::string shell_word(std::string_view text) {
   constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:";
   if (!text.empty() && text.find_first_not_of(kPlain) == std::string_view::npos) return std::string(text);
@@ -20,12 +22,16 @@ std::string shell_word(std::string_view text) {
   return "'" + word + "'";
 }
 
+}  // namespace
+
+std::string_view rules_to_select(const Finding& finding) {
+  return name_of(finding.rule).starts_with("runtime/") ? "all" : name_of(finding.rule);
+}
+
 std::vector<std::string> command_reproducer(const Finding& finding, const Environment& environment) {
   std::string command =
       fmt::format("  {} check --no-config --calls /dev/stdin --select {}",
-                  environment.host == "python" ? "python -m opvet" : "opvet",
-                  // A crash may come from within any check.
-                  name_of(finding.rule).starts_with("runtime/") ? "all" : name_of(finding.rule));
+                  environment.host == "python" ? "python -m opvet" : "opvet", rules_to_select(finding));
   const auto add = [&](std::string_view flag, const std::vector<std::string>& values) {
     for (const std::string& value : values) command += fmt::format(" {} {}", flag, shell_word(value));
   };

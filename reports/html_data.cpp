@@ -115,7 +115,9 @@ struct Packer {
       json["excerpt"] = {{"first_line", excerpt.first_line}, {"lines", excerpt.lines}};
     }
     if (!finding.combinations.empty()) json["combinations"] = pack(finding.combinations);
-    json["reproducers"] = {{"Command", pack(command_reproducer(finding, run.environment))}};
+    json["reproducers"] = {{"Command", pack(command_reproducer(finding, run.environment))},
+                           {"C++", pack(cpp_reproducer(finding, run.environment))},
+                           {"Python", pack(python_reproducer(finding, run.environment))}};
     return json;
   }
 };

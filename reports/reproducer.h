@@ -11,7 +11,11 @@ namespace opvet {
 /// For a POSIX shell, in the folder where the run was made.
 std::vector<std::string> command_reproducer(const Finding& finding, const Environment& environment);
 
-/// One word for a POSIX shell, on one line.
-std::string shell_word(std::string_view text);
+/// Tests that build the call's arguments, and fail until the fault is fixed.
+std::vector<std::string> cpp_reproducer(const Finding& finding, const Environment& environment);
+std::vector<std::string> python_reproducer(const Finding& finding, const Environment& environment);
+
+/// The finding's rule; or all of them for a crash or a hang, which may come from within any check.
+std::string_view rules_to_select(const Finding& finding);
 
 }  // namespace opvet

@@ -59,6 +59,8 @@ foreach(source IN LISTS libraries)
   cmake_path(GET source STEM name)
   add_library(library_${name}_objects OBJECT ${source})
   target_link_libraries(library_${name}_objects PRIVATE opvet_test_options torch)
+  # As for the examples: their debug information must name this checkout.
+  target_compile_options(library_${name}_objects PRIVATE -frandom-seed=${PROJECT_SOURCE_DIR})
   target_precompile_headers(library_${name}_objects REUSE_FROM opvet_torch_test_headers)
   add_library(library_${name} MODULE $<TARGET_OBJECTS:library_${name}_objects>)
   set_target_properties(library_${name} PROPERTIES OUTPUT_NAME test_${name})

@@ -42,7 +42,7 @@ function choicesSection({ choices }) {
     h("div.legend", null,
       h("span", null, h("i.box.on"), "wrapped"),
       h("span", null, h("i.box"), "plain"),
-      h("span", null, `Each column is one choice; ${digits(failingCount)} of ${digits(total)} fail${allShown ? "" : `, and ${columns.length} are shown`}.`)),
+      h("span", null, `Each column is one choice; ${digits(failingCount)} of ${digits(total)} ${failingCount === 1 ? "fails" : "fail"}${allShown ? "" : `, and ${columns.length} are shown`}.`)),
   );
 }
 
