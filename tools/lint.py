@@ -51,6 +51,7 @@ def main() -> int:
         "ruff check": passes([TOOLS / "ruff", "check", "--quiet"], python),
         "ruff format": passes([TOOLS / "ruff", "format", "--quiet", "--check"], python),
         "shellcheck": passes([TOOLS / "shellcheck"], shell),
+        "actionlint": passes([TOOLS / "actionlint"], [file for file in files if file.name == "workflow.yml"]),
         "mypy": types_pass(python),
         "clang-tidy": run_tidy(TOOLS, [file for file in cpp if file.suffix == ".cpp"]),
     }
