@@ -1,6 +1,6 @@
 // Draws the state that the URL holds, and turns input into changes of that state.
 
-const PAGE_SIZE = 100;
+const PAGE_SIZE = 40;
 const THEMES = ["auto", "light", "dark"];
 const VIEWS = new Map([["operators", operatorsView], ["findings", findingsView]]);
 
