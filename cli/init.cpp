@@ -39,13 +39,14 @@ void write_unless_there(const std::string& path, const Make& make_text) {
 }
 
 std::string draft_entry(const Plan& plan, const Job& job, Executor& executor) {
-  if (plan.specs.calls_for(*job.info)) return {};
+  const std::string source = source_of_calls(*job.info, plan.specs);
+  if (source == "spec" || (source == "derived" && job.calls.empty())) return {};
   std::vector<Call> calls = job.calls;
   if (calls.empty())
     calls = make_generator(*job.info, plan.specs, executor, plan.settings.seed)->samples(plan.settings.seed);
   std::erase_if(calls,
                 [&](const Call& call) { return !executor.probe(call, ProbeDepth::Forward).accepted(); });
-  return draft_spec(*job.info, calls);
+  return draft_spec(*job.info, calls, &executor);
 }
 
 std::string spec_text(const Workload& workload) {

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <ranges>
 
+#include "model/text.h"
 #include "op_registry/binding.h"
-#include "op_registry/spec/spec_file.h"
+#include "op_registry/spec/draw_call.h"
 
 namespace opvet {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 using Bound = std::vector<Value>;
 
 constexpr std::size_t kMostAlternatives = 4;
+constexpr int kTrialCalls = 60;
 constexpr std::int64_t kFewestForSign = 6;  // Fewer positive values than this may be chance.
 
 std::vector<const TensorValue*> tensors_of(const Bound& call) {
@@ -129,20 +132,24 @@ class Drafter {
     return fmt::format("{}[{}]{}", name_of(tensor->dtype), fmt::join(sizes, ", "), values(place));
   }
 
-  /// Sizes that went together in every call share a name, and one that never changed stays a number.
+  /// Sizes that went together in every call share a name, a common factor is kept, and a size that never
+  /// changed stays a number.
   std::string size(std::size_t tensor, std::size_t dim) {
     Shape history;
     for (const Bound& peer : peers_) history.push_back(tensors_of(peer)[tensor]->shape[dim]);
     const auto [least, most] = std::ranges::minmax(history);
     if (least == most) return fmt::to_string(least);
+    const std::int64_t factor =
+        std::accumulate(history.begin(), history.end(), least, std::gcd<std::int64_t, std::int64_t>);
+    for (std::int64_t& seen : history) seen /= factor;
     const auto [entry, is_new] = size_names_.try_emplace(history);
     if (is_new) {
       do {
         entry->second = fmt::format("N{}", ++sizes_named_);
       } while (info_.argument_index(entry->second));
-      lets_ += fmt::format("let.{} = \"size({})\"\n", entry->second, least);
+      lets_ += fmt::format("let.{} = \"size({})\"\n", entry->second, least / factor);
     }
-    return entry->second;
+    return factor == 1 ? entry->second : fmt::format("{} * {}", factor, entry->second);
   }
 
   /// Keeps to the range seen if that looks like a constraint: indices, or floats of one sign.
@@ -166,8 +173,8 @@ class Drafter {
     }
     const Dtype dtype = tensors_of(model_)[tensor]->dtype;
     if (dtype == Dtype::Bool || !std::isfinite(most - least) || least < 0) return "";
-    if (!is_inexact(dtype))
-      return fmt::format(".between({}, {})", least, std::min(most, static_cast<double>(common)));
+    if (dtype == Dtype::Int64 || dtype == Dtype::Int32) most = std::min(most, static_cast<double>(common));
+    if (!is_inexact(dtype)) return fmt::format(".between({}, {})", least, most);
     return count < kFewestForSign ? "" : fmt::format(".between({:.3g}, {:.3g})", least, most);
   }
 
@@ -195,6 +202,41 @@ std::string blank_arguments(const OperatorInfo& info) {
   return lines;
 }
 
+/// What the operator says if it rejects more than a tenth of the entry's calls, or dies on one.
+std::optional<std::string> objection_to(const std::string& entry, const OperatorInfo& info,
+                                        Executor& executor) {
+  const SpecFile file = parse_spec(entry, "the draft");
+  SeededChooser chooser(0);
+  int rejected = 0;
+  for (int i = 0; i < kTrialCalls; ++i) {
+    Dice dice(chooser, i % 2 == 0 ? Reach::Small : Reach::Wide);
+    Probe probe;
+    try {
+      const Call call =
+          make_call(info, draw_arguments(file.entries.at(0), info, dice, nullptr), Origin::Guessed);
+      probe = executor.probe(call, ProbeDepth::Forward);
+    } catch (const DeadEnd&) {
+      continue;
+    }
+    if (probe.accepted()) continue;
+    if (probe.answer == Probe::Answer::Died || ++rejected > kTrialCalls / 10) return first_line(probe.error);
+  }
+  return std::nullopt;
+}
+
+std::string commented_out(std::string_view lines, std::string objection) {
+  std::ranges::replace_if(objection, [](char c) { return c < ' ' || c > '~'; }, ' ');
+  std::string text = fmt::format(
+      "# This misses a constraint, so calls are still guessed. Correct it, and remove the comment marks.\n"
+      "# The operator said: {}\n",
+      objection);
+  for (bool line_starts = true; const char c : lines) {
+    if (std::exchange(line_starts, c == '\n')) text += "# ";
+    text += c;
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string draft_spec_header() {
@@ -206,15 +248,18 @@ std::string draft_spec_header() {
       kSpecFormat);
 }
 
-std::string draft_spec(const OperatorInfo& info, const std::vector<Call>& accepted) {
+std::string draft_spec(const OperatorInfo& info, const std::vector<Call>& accepted, Executor* executor) {
   std::vector<Bound> calls;
   calls.reserve(accepted.size());
   for (const Call& call : accepted) calls.push_back(bind_call(info, call));
   std::string schema = info.schema;
   std::ranges::replace(schema, '\n', ' ');
   const std::string name = info.overload().empty() ? info.name + ".default" : info.name;
-  return fmt::format("\n# {}\n[[operator]]\nname = {}\n{}", schema, toml_string(name),
-                     calls.empty() ? blank_arguments(info) : Drafter(info, std::move(calls)).arguments());
+  const std::string head = fmt::format("\n# {}\n[[operator]]\nname = {}\n", schema, toml_string(name));
+  if (calls.empty()) return head + blank_arguments(info);
+  const std::string arguments = Drafter(info, std::move(calls)).arguments();
+  const auto objection = executor == nullptr ? std::nullopt : objection_to(head + arguments, info, *executor);
+  return head + (objection ? commented_out(arguments, *objection) : arguments);
 }
 
 }  // namespace opvet

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/call.h"
+#include "op_registry/executor.h"
 #include "op_registry/operator_info.h"
 
 namespace opvet {
@@ -13,7 +14,9 @@ namespace opvet {
 std::string draft_spec_header();
 
 /// One `[[operator]]` entry whose calls resemble `accepted`. With no calls, its arguments are commented out
-/// for the reader to fill in. The header and any number of entries make a file that loads.
-std::string draft_spec(const OperatorInfo& info, const std::vector<Call>& accepted);
+/// for the reader to fill in. The header and any number of entries make a file that loads. With
+/// `executor` the draft is tried, and is also commented out if the operator objects to its calls.
+std::string draft_spec(const OperatorInfo& info, const std::vector<Call>& accepted,
+                       Executor* executor = nullptr);
 
 }  // namespace opvet

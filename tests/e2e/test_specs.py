@@ -13,7 +13,9 @@ def check(opvet, text, *args, encoding="utf-8"):
     return opvet.check("--load", EXAMPLES, "--spec", "my spec.toml", "--select", "composite", *args)
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+)
 def test_a_spec_leads_check_to_the_calls_that_it_describes(opvet, encoding, newline):
     result = check(opvet, SPEC.replace("\n", newline), "example::block_sum", encoding=encoding)
     assert result.rules() == {"composite/item"}
@@ -34,7 +36,11 @@ def test_a_mistake_in_a_spec_names_its_line(opvet):
 
 
 def test_built_in_specs_feed_backward_operators_from_forward_ones(opvet):
-    ops = ["aten::max_pool2d_with_indices_backward.default", "aten::linalg_lu_solve.default", "aten::gru.data"]
+    ops = [
+        "aten::max_pool2d_with_indices_backward.default",
+        "aten::linalg_lu_solve.default",
+        "aten::gru.data",
+    ]
     result = opvet.check(*ops, "--select", "composite/resize")
     assert len(result.operators) == len(ops)
     for entry in result.operators.values():

@@ -95,8 +95,8 @@ TEST(DraftSpec, NamesTheSizesThatWentTogetherAndKeepsTheRest) {
                      Origin::Guessed);
   };
   const TensorValue bias{.shape = {5}};
-  const std::string text = draft_spec(info, {call(2, 3, bias), call(4, 2, bias), call(2, 2, None{})});
-  EXPECT_THAT(text, HasSubstr("args.input = \"float32[N1, N2]\"\nargs.weight = \"float32[5, N2]\"\n"
+  const std::string text = draft_spec(info, {call(2, 3, bias), call(6, 2, bias), call(2, 2, None{})});
+  EXPECT_THAT(text, HasSubstr("args.input = \"float32[2 * N1, N2]\"\nargs.weight = \"float32[5, N2]\"\n"
                               "args.bias = \"float32[5] | None\"\n"));
   EXPECT_EQ(wide_draws(draft_spec_header() + text, "aten::linear", 20).size(), 20);
 }
@@ -108,6 +108,17 @@ TEST(DraftSpec, WritesEveryKindOfValueSoThatItReadsBack) {
   const std::string text = draft_spec_header() + draft_spec(info, {make_call(info, values, Origin::Guessed)});
   const std::vector<Value> drawn = wide_draws(text, "aten::pad", 1).at(0);
   EXPECT_TRUE(std::equal(values.begin() + 1, values.end(), drawn.begin() + 1));
+}
+
+TEST(DraftSpec, LeavesCallsToGuessingIfTheOperatorRejectsItsOwn) {
+  const OperatorInfo& info = get_operator("aten::tril");
+  const std::vector<Call> calls = {{.op = info.name, .args = {TensorValue{.shape = {2, 2}}}}};
+  ScriptedExecutor executor;
+  EXPECT_TRUE(generates_calls(SpecSet::from_text(draft_spec(info, calls, &executor), "a.toml"), info));
+  executor.answer = {.error = "too wide"};
+  const std::string text = draft_spec(info, calls, &executor);
+  EXPECT_THAT(text, HasSubstr("too wide\n# args.self = "));
+  EXPECT_FALSE(generates_calls(SpecSet::from_text(text, "a.toml"), info));
 }
 
 TEST(DraftSpec, LoadsEvenWithoutAnAcceptedCall) {
