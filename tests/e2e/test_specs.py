@@ -39,7 +39,7 @@ def test_built_in_specs_feed_backward_operators_from_forward_ones(opvet):
     ops = [
         "aten::max_pool2d_with_indices_backward.default",
         "aten::linalg_lu_solve.default",
-        "aten::gru.data",
+        "aten::gru_cell",
     ]
     result = opvet.check(*ops, "--select", "composite/resize")
     assert len(result.operators) == len(ops)
