@@ -78,7 +78,8 @@ std::string function_name(std::string symbol) {
     const std::size_t start = symbol.find_first_not_of(", &(", pointer);
     return symbol.substr(start, symbol.find_first_of("(<>", start) - start);
   }
-  return cpptrace::prune_symbol(symbol.substr(0, symbol.find(" [clone")));
+  const std::string name = cpptrace::prune_symbol(symbol.substr(0, symbol.find(" [clone")));
+  return name.substr(0, name.find("::<lambda"));
 }
 
 bool is_library_code(const Location& location) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bitset>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -32,7 +33,15 @@ void search(std::span<const char> file, std::map<std::uintptr_t, std::string>& n
   if (table == sections.end() || table->sh_link >= sections.size()) return;
   const auto text =
       table_at<char>(file, sections[table->sh_link].sh_offset, sections[table->sh_link].sh_size);
+  // Nearly every symbol is far from all the addresses, and a coarse filter says so without a search.
+  constexpr unsigned kBlockBits = 14;
+  std::bitset<std::size_t{1} << 15> blocks;
+  const auto block = [&](std::uintptr_t address) { return blocks[(address >> kBlockBits) % blocks.size()]; };
+  for (const auto& [address, name] : names) block(address) = true;
   for (const Elf64_Sym& symbol : table_at<Elf64_Sym>(file, table->sh_offset, table->sh_size)) {
+    if ((symbol.st_size >> kBlockBits) == 0 && !block(symbol.st_value) &&
+        !block(symbol.st_value + symbol.st_size))
+      continue;
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_name >= text.size()) continue;
     for (auto at = names.lower_bound(symbol.st_value);
          at != names.end() && at->first - symbol.st_value < symbol.st_size; ++at) {

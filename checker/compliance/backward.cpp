@@ -3,6 +3,7 @@
 
 #include "checker/compliance/compliance.h"
 #include "checker/compliance/experiment.h"
+#include "checker/compliance/second_order.h"
 #include "checker/core/autodiff.h"
 
 namespace opvet {
@@ -31,8 +32,8 @@ struct PlainBackward {
     }
   }
 
-  Experiment experiment(const Trial& trial) const {
-    Experiment made;
+  Experiment experiment(const Trial& trial, decltype(Experiment::check) check) const {
+    Experiment made{check};
     made.add_inputs(trial);
     for (std::size_t i = 0; i < incoming.size(); ++i) {
       made.add(incoming[i],
@@ -54,18 +55,50 @@ void expect_outputs(const Graph& graph, const Tensors& incoming) {
               " outputs require grad, not ", incoming.size());
 }
 
-/// One forward pass serves all the choices of incoming gradients that follow it.
-struct KeptForward {
-  Choice inputs;
-  Graph graph;
-  std::vector<Violation> violations;
+/// A graph that serves each following choice which agrees on the candidates that it was recorded from.
+class KeptGraph {
+ public:
+  explicit KeptGraph(std::size_t candidates) : candidates_(candidates) {}
+
+  void reset() { choice_.reset(); }
+
+  template <class F>
+  const Graph& get(Dealer& dealer, const F& record) {
+    Choice choice = dealer.choice().substr(0, candidates_);
+    if (choice == choice_) {
+      dealer.skip(candidates_);
+      dealer.watch().restore(violations_);
+    } else {
+      reset();
+      graph_ = record();
+      violations_ = dealer.watch().violations();
+      choice_ = std::move(choice);
+    }
+    return graph_;
+  }
+
+ private:
+  std::size_t candidates_;
+  std::optional<Choice> choice_;
+  Graph graph_;
+  std::vector<Violation> violations_;
 };
 
-/// The first-order gradients as a graph over the inputs and the incoming gradients.
-Graph record_backward(const Trial& trial, const PlainBackward& plain, const Tensors& inputs,
-                      const Tensors& incoming) {
-  const Graph first = record_graph(trial, inputs, plain.slots);
-  expect_outputs(first, incoming);
+KeptGraph keep_for_inputs(const Experiment& experiment) {
+  const auto later = std::ranges::count(experiment.candidates, Candidate::Role::Later, &Candidate::role);
+  return KeptGraph(experiment.candidates.size() - static_cast<std::size_t>(later));
+}
+
+const Graph& forward_pass(const Trial& trial, const PlainBackward& plain, KeptGraph& kept, Dealer& dealer) {
+  const Graph& graph =
+      kept.get(dealer, [&] { return record_graph(trial, dealer.inputs(trial), plain.slots); });
+  expect_outputs(graph, plain.incoming);
+  return graph;
+}
+
+}  // namespace
+
+Graph record_gradients(const Trial& trial, const Graph& first, const Tensors& incoming) {
   Graph second{first.leaves};
   for (const at::Tensor& gradient : incoming) second.leaves.emplace_back(gradient).set_requires_grad(true);
   second.outputs.tensors = gradients(trial, first, incoming, /*create_graph=*/true);
@@ -76,33 +109,18 @@ Graph record_backward(const Trial& trial, const PlainBackward& plain, const Tens
   return second;
 }
 
-}  // namespace
-
 Outcome check_backward(const Trial& trial, OperatorResult& result) {
   const auto& plain = trial.shared<PlainBackward>();
   if (plain.obstacle) return *plain.obstacle;
-  Experiment experiment = plain.experiment(trial);
+  Experiment experiment = plain.experiment(trial, check_backward);
   experiment.expected = {plain.graph.outputs, plain.expected};
   for (const std::size_t slot : plain.slots)
     experiment.derivative_names.push_back("gradient of " + trial.slots()[slot].name);
-  const std::size_t input_count =
-      experiment.candidates.size() - static_cast<std::size_t>(std::ranges::count(
-                                         experiment.candidates, Candidate::Role::Later, &Candidate::role));
-
-  std::optional<KeptForward> kept;
+  KeptGraph kept = keep_for_inputs(experiment);
   experiment.reset = [&] { kept.reset(); };
   experiment.execute = [&](Dealer& dealer) {
-    const Choice inputs = dealer.choice().substr(0, input_count);
-    if (kept && kept->inputs == inputs) {
-      dealer.skip(input_count);
-      dealer.watch().restore(kept->violations);
-    } else {
-      kept.reset();
-      Graph graph = record_graph(trial, dealer.inputs(trial), plain.slots);
-      kept = {inputs, std::move(graph), dealer.watch().violations()};
-    }
-    expect_outputs(kept->graph, plain.incoming);
-    return Results{kept->graph.outputs, gradients(trial, kept->graph, dealer.copies(plain.incoming))};
+    const Graph& graph = forward_pass(trial, plain, kept, dealer);
+    return Results{graph.outputs, gradients(trial, graph, dealer.copies(plain.incoming))};
   };
   return run_experiment(trial, experiment, make_choices(experiment.candidates, trial.seed()), result);
 }
@@ -110,11 +128,13 @@ Outcome check_backward(const Trial& trial, OperatorResult& result) {
 Outcome check_double_backward(const Trial& trial, OperatorResult& result) {
   const auto& plain = trial.shared<PlainBackward>();
   if (plain.obstacle) return *plain.obstacle;
-  Experiment experiment = plain.experiment(trial);
+  Experiment experiment = plain.experiment(trial, check_double_backward);
+  KeptGraph kept_forward = keep_for_inputs(experiment);
+  KeptGraph kept_backward(experiment.candidates.size());
   Tensors outer;
   try {
-    const Graph second =
-        record_backward(trial, plain, trial.arguments().fresh(), fresh_copies(plain.incoming));
+    const Graph first = record_graph(trial, trial.arguments().fresh(), plain.slots);
+    const Graph second = record_gradients(trial, first, fresh_copies(plain.incoming));
     outer = random_gradients(trial, second);
     if (!outer.empty()) experiment.expected.derivatives = gradients(trial, second, fresh_copies(outer));
     for (std::size_t i = 0; i < outer.size(); ++i) {
@@ -131,9 +151,15 @@ Outcome check_double_backward(const Trial& trial, OperatorResult& result) {
     experiment.derivative_names.push_back("second gradient of " + trial.slots()[slot].name);
   experiment.derivative_names.resize(experiment.expected.derivatives.size(),
                                      "second gradient of an incoming gradient");
+  experiment.reset = [&] {
+    kept_forward.reset();
+    kept_backward.reset();
+  };
   experiment.execute = [&](Dealer& dealer) {
-    const Tensors inputs = dealer.inputs(trial);
-    const Graph second = record_backward(trial, plain, inputs, dealer.copies(plain.incoming));
+    const Graph& second = kept_backward.get(dealer, [&] {
+      const Graph& first = forward_pass(trial, plain, kept_forward, dealer);
+      return record_gradients(trial, first, dealer.copies(plain.incoming));
+    });
     expect_outputs(second, outer);
     return Results{{}, gradients(trial, second, dealer.copies(outer))};
   };

@@ -57,7 +57,7 @@ std::vector<Choice> covering_choices(const std::vector<Candidate>& candidates, s
   Collector collector(candidates);
   collector.add([](std::size_t /*i*/) { return false; });
   collector.add([](std::size_t /*i*/) { return true; });
-  collector.add([&](std::size_t i) { return candidates[i].role == Candidate::Role::Later; });
+
   // One wrapped tensor at a time covers the mixed pairs, and names the culprit. For a long list that would be
   // too many, so there each bit of the tensors' numbers splits them instead.
   const std::size_t count = candidates.size();
@@ -67,6 +67,8 @@ std::vector<Choice> covering_choices(const std::vector<Candidate>& candidates, s
     collector.add([&](std::size_t i) { return (i & bit) != 0; });
     collector.add([&](std::size_t i) { return (i & bit) == 0; });
   }
+  if (count > kMostChoices / 2)
+    collector.add([&](std::size_t i) { return candidates[i].role == Candidate::Role::Later; });
   Random random(seed);
   for (std::size_t drawn = collector.size(); drawn < most / 4; ++drawn) {
     collector.add([&](std::size_t /*i*/) { return random.below(2) == 1; });

@@ -44,10 +44,7 @@ Outcome run_experiment(const Trial& trial, const Experiment& experiment, const C
     }
     faults.add(choice, observation);
   }
-  if (!faults.report(choices, result)) {
-    outcome.status = Status::Inconclusive;
-    outcome.reason = "its results differ from run to run, even with the same seed";
-  }
+  faults.report(choices, result, outcome);
   return outcome;
 }
 

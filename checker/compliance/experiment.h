@@ -46,6 +46,8 @@ struct Results {
 };
 
 struct Experiment {
+  /// The check that it belongs to, for repeating it in another precision.
+  Outcome (*check)(const Trial&, OperatorResult&) = nullptr;
   std::vector<Candidate> candidates;
   std::function<Results(Dealer&)> execute;
   Results expected;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "checker/core/precision.h"
 #include "subclass_wrapper/blame.h"
 
 namespace opvet {
@@ -88,7 +89,7 @@ void Faults::explain_violation(const Fault& fault, const Choice& choice, Finding
   finding.location = blame(witness.backtrace);
   if (!witness.cause.empty()) finding.cause = witness.cause;
   finding.trace = witness.trace;
-  if (finding.trace.size() > 1 && finding.trace.front() == finding.op)
+  if (!finding.trace.empty() && finding.trace.front() == finding.op)
     finding.trace.erase(finding.trace.begin());
   if (finding.trace.size() > kLongestTrace)
     finding.trace.erase(finding.trace.begin(), finding.trace.end() - kLongestTrace);
@@ -106,24 +107,41 @@ void Faults::explain_violation(const Fault& fault, const Choice& choice, Finding
   }
 }
 
-bool Faults::explain_result(const Choice& choice, Finding& finding) const {
-  for (int run = 0; run < kStabilityRuns; ++run) {
+bool Faults::is_gone_in_double(const Finding& finding) const {
+  const auto precise = in_double_precision(trial_);
+  if (!precise || !precise->accepted()) return false;
+  OperatorResult result;
+  const bool compared = experiment_.check(*precise, result).status == Status::Pass;
+  return compared && std::ranges::count(result.findings, finding.id(), &Finding::id) == 0;
+}
+
+bool Faults::explain_result(const Choice& choice, Finding& finding, Outcome& outcome) const {
+  bool stable = true;
+  for (int run = 0; stable && run < kStabilityRuns; ++run) {
     const Observation plain = observe_afresh(Choice(choice.size(), '0'), Detail::Fast);
-    if (plain.raised || !plain.mismatches.empty()) return false;
+    stable = !plain.raised && plain.mismatches.empty();
   }
   const Observation again = observe_afresh(choice, Detail::Traced);
-  if (finding.concerns.empty()) {
-    if (again.raised) finding.location = again.raised->location;
-    return again.raised.has_value();
-  }
   const auto mismatch = std::ranges::find(again.mismatches, finding.concerns, &Mismatch::concerns);
-  if (mismatch == again.mismatches.end()) return false;
+  if (!stable || (finding.concerns.empty() ? !again.raised : mismatch == again.mismatches.end())) {
+    outcome.status = Status::Inconclusive;
+    outcome.reason = "its results differ from run to run, even with the same seed";
+    return false;
+  }
+  if (again.raised) {
+    finding.location = again.raised->location;
+    return true;
+  }
+  // The branch for subclasses often computes in another order.
+  if (again.mismatches_are_slight && is_gone_in_double(finding)) {
+    outcome.reason = "wrapped results are rounded differently, and agree in float64";
+    return false;
+  }
   finding.message = fmt::format("{} gives another result when wrapped: {}", finding.op, mismatch->text);
   return true;
 }
 
-bool Faults::report(const Choices& choices, OperatorResult& result) const {
-  bool repeatable = true;
+void Faults::report(const Choices& choices, OperatorResult& result, Outcome& outcome) const {
   for (const auto& [key, fault] : faults_) {
     const auto& [rule, concerns] = key;
     if (!trial_.wants(rule)) continue;
@@ -136,13 +154,11 @@ bool Faults::report(const Choices& choices, OperatorResult& result) const {
     }
     if (rule != Rule::CompositeResult) {
       explain_violation(fault, simplest, finding);
-    } else if (!explain_result(simplest, finding)) {
-      repeatable = false;
+    } else if (!explain_result(simplest, finding, outcome)) {
       continue;
     }
     add_finding(result.findings, std::move(finding));
   }
-  return repeatable;
 }
 
 }  // namespace opvet

@@ -13,9 +13,9 @@ class Faults {
 
   void add(const Choice& choice, const Observation& observation);
 
-  /// Executes each fault's simplest choice again, slowly, to explain it. A difference in results that doesn't
-  /// come back is dropped, and then this returns false.
-  bool report(const Choices& choices, OperatorResult& result) const;
+  /// Executes each fault's simplest choice again, slowly, to explain it. A difference in results that proves
+  /// no fault is dropped, and `outcome` says why.
+  void report(const Choices& choices, OperatorResult& result, Outcome& outcome) const;
 
  private:
   struct Fault {
@@ -27,7 +27,8 @@ class Faults {
   Fault& note(Rule rule, const std::string& concerns, const Choice& choice);
   Observation observe_afresh(const Choice& choice, Detail detail) const;
   void explain_violation(const Fault& fault, const Choice& choice, Finding& finding) const;
-  bool explain_result(const Choice& choice, Finding& finding) const;
+  bool explain_result(const Choice& choice, Finding& finding, Outcome& outcome) const;
+  bool is_gone_in_double(const Finding& finding) const;
 
   const Trial& trial_;
   const Experiment& experiment_;

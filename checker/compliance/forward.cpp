@@ -31,7 +31,7 @@ struct PlainForward {
 
 Outcome check_forward(const Trial& trial, OperatorResult& result) {
   const auto& plain = trial.shared<PlainForward>();
-  Experiment experiment{.expected = {plain.outputs}};
+  Experiment experiment{.check = check_forward, .expected = {plain.outputs}};
   experiment.add_inputs(trial);
   experiment.execute = [&](Dealer& dealer) { return Results{plain.run(trial, dealer.inputs(trial))}; };
   return run_experiment(trial, experiment, make_choices(experiment.candidates, trial.seed()), result);
@@ -39,7 +39,7 @@ Outcome check_forward(const Trial& trial, OperatorResult& result) {
 
 Outcome check_mode(const Trial& trial, OperatorResult& result) {
   const auto& plain = trial.shared<PlainForward>();
-  Experiment experiment{.expected = {plain.outputs}};
+  Experiment experiment{.check = check_mode, .expected = {plain.outputs}};
   experiment.add_inputs(trial);
   experiment.candidates.push_back({"factory results", Candidate::Role::Mode});
   experiment.execute = [&](Dealer& dealer) {

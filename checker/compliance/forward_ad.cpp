@@ -15,7 +15,7 @@ Outcome check_forward_ad(const Trial& trial, OperatorResult& result) {
     return Results{std::move(duals.primals), std::move(duals.tangents)};
   };
 
-  Experiment experiment;
+  Experiment experiment{check_forward_ad};
   try {
     experiment.expected = run(trial.arguments().fresh(), fresh_copies(tangents));
   } catch (const std::exception&) {

@@ -28,15 +28,27 @@ std::optional<std::string> derivative_difference(const Subject& subject, const a
   return actual.defined() ? difference(subject, actual, zeros) : difference(subject, zeros, expected);
 }
 
-std::vector<Mismatch> compare(const Trial& trial, const Experiment& experiment, Results actual) {
-  for (at::Tensor& tensor : actual.outputs.tensors) tensor = unwrap(tensor);
+bool differ_slightly(const Tensors& actual, const Tensors& expected) {
+  constexpr double kMostRoundings = 100;
+  return std::ranges::equal(actual, expected, [](const at::Tensor& got, const at::Tensor& wanted) {
+    if (!got.defined() || !wanted.defined() || !difference(got, wanted)) return true;
+    if (form_difference(got, wanted) || !(wanted.is_floating_point() || wanted.is_complex())) return false;
+    const double largest =
+        wanted.detach().to_dense().abs().to(c10::kDouble).nan_to_num(0, 0, 0).max().item<double>();
+    const Tolerance usual = default_tolerance(wanted.scalar_type());
+    return !difference(got, wanted,
+                       Tolerance{0, kMostRoundings * (usual.absolute + (usual.relative * largest))});
+  });
+}
+
+std::vector<Mismatch> compare(const Trial& trial, const Experiment& experiment, const Results& actual) {
   std::vector<Mismatch> found =
       mismatches(trial.subject(), trial.slots(), actual.outputs, experiment.expected.outputs);
   // Derivatives of outputs that already differ say nothing new.
   if (!found.empty() || actual.derivatives.size() != experiment.expected.derivatives.size()) return found;
   for (std::size_t i = 0; i < actual.derivatives.size(); ++i) {
-    const auto text = derivative_difference(trial.subject(), unwrap(actual.derivatives[i]),
-                                            experiment.expected.derivatives[i]);
+    const auto text =
+        derivative_difference(trial.subject(), actual.derivatives[i], experiment.expected.derivatives[i]);
     if (text)
       found.push_back({without_element(experiment.derivative_names[i]),
                        "the " + experiment.derivative_names[i] + " " + *text});
@@ -98,7 +110,15 @@ Observation observe(const Trial& trial, const Experiment& experiment, const Choi
   }
   const BacktraceBoundary nobody_to_blame;
   dealer.verify();
-  if (results) observation.mismatches = compare(trial, experiment, std::move(*results));
+  if (results) {
+    for (at::Tensor& tensor : results->outputs.tensors) tensor = unwrap(tensor);
+    for (at::Tensor& tensor : results->derivatives) tensor = unwrap(tensor);
+    observation.mismatches = compare(trial, experiment, *results);
+    observation.mismatches_are_slight =
+        detail == Detail::Traced && !observation.mismatches.empty() && !trial.subject().compare &&
+        differ_slightly(results->outputs.tensors, experiment.expected.outputs.tensors) &&
+        differ_slightly(results->derivatives, experiment.expected.derivatives);
+  }
   observation.violations = watch.violations();
   observation.escaped = watch.escaped();
   observation.went_on_after_escape = watch.went_on_after_escape();

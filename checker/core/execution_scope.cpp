@@ -13,6 +13,16 @@ C10_DECLARE_bool(caffe2_cpu_allocator_do_zero_fill);
 namespace opvet {
 namespace {
 
+/// Copying a seeded engine is several times quicker than seeding one.
+void reseed(std::uint64_t seed) {
+  thread_local at::mt19937 seeded;
+  if (seeded.seed() != seed) seeded = at::mt19937(seed);
+  auto* generator = at::detail::getDefaultCPUGenerator().get<at::CPUGeneratorImpl>();
+  generator->set_engine(seeded);
+  generator->set_next_float_normal_sample(std::nullopt);
+  generator->set_next_double_normal_sample(std::nullopt);
+}
+
 void set_default_dtype(c10::ScalarType dtype) {
   if (c10::get_default_dtype_as_scalartype() != dtype)
     c10::set_default_dtype(c10::scalarTypeToTypeMeta(dtype));
@@ -29,8 +39,7 @@ ExecutionScope::ExecutionScope(const Trial& trial)
       zero_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_zero_fill, trial.fill == Fill::Zero)) {
   thread_local std::uint64_t announced = 0;
   if (std::exchange(announced, trial.serial_) != trial.serial_) trial.monitor_.executing(trial.call());
-  at::Generator generator = at::detail::getDefaultCPUGenerator();
-  generator.set_current_seed(trial.seed());
+  reseed(trial.seed());
   const Context& context = trial.call().context;
   if (context.default_dtype) set_default_dtype(to_torch(*context.default_dtype));
   if (context.autocast) {

@@ -4,17 +4,24 @@
 #include <ATen/Parallel.h>
 #include <ATen/SavedTensorHooks.h>
 #include <c10/core/CPUAllocator.h>
+#include <c10/core/alignment.h>
 #include <c10/core/impl/TorchDispatchModeTLS.h>
-#include <c10/core/impl/alloc_cpu.h>
+#include <c10/util/Flags.h>
 #include <torch/csrc/autograd/anomaly_mode.h>
 #include <torch/csrc/autograd/forward_grad.h>
 
+#include <array>
 #include <cfenv>
+#include <cstdlib>
 #include <cstring>
+#include <cwchar>
 #include <limits>
 
 #include "model/random.h"
 #include "runner/last_rites.h"
+
+C10_DECLARE_bool(caffe2_cpu_allocator_do_junk_fill);
+C10_DECLARE_bool(caffe2_cpu_allocator_do_zero_fill);
 
 namespace opvet {
 namespace {
@@ -25,18 +32,17 @@ class FencedAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {
     if (bytes == 0) return {nullptr, nullptr, release, c10::kCPU};
-    TORCH_CHECK(bytes < std::numeric_limits<std::size_t>::max() / 2, "cannot allocate ", bytes, " bytes");
-    char* block = nullptr;
-    try {
-      block = static_cast<char*>(c10::alloc_cpu(bytes + (2 * kFence)));
-    } catch (const c10::Error&) {
-      die_if_out_of_memory();
-      throw;
-    }
-    char* data = block + kFence;
-    std::memcpy(block, &bytes, sizeof bytes);
-    std::memset(block + sizeof bytes, kPaint, kFence - sizeof bytes);
-    std::memset(data + bytes, kPaint, kFence);
+    // Not posix_memalign, which bypasses malloc's quick caches and leaves splinters that slow every later
+    // call.
+    const std::size_t padded = bytes + (2 * kFence) + c10::gAlignment;
+    void* block = padded > bytes ? std::malloc(padded) : nullptr;
+    if (block == nullptr) die_if_out_of_memory();
+    TORCH_CHECK(block != nullptr, "cannot allocate ", bytes, " bytes");
+    char* data = static_cast<char*>(block) + kFence;
+    data += (c10::gAlignment - (reinterpret_cast<std::uintptr_t>(data) % c10::gAlignment)) % c10::gAlignment;
+    *header_of(data) = {block, bytes, kPaint};
+    fill(data, bytes);
+    std::memcpy(data + bytes, kPaint.data(), kPaint.size());
     return {data, data, release, c10::kCPU};
   }
 
@@ -46,23 +52,40 @@ class FencedAllocator final : public c10::Allocator {
   }
 
  private:
-  static constexpr std::size_t kFence = 64;  ///< libtorch's alignment.
-  static constexpr char kPaint = 0x5a;
+  using Paint = std::array<char, 48>;
 
-  static bool is_painted(const char* start, std::size_t bytes) {
-    return *start == kPaint && std::memcmp(start, start + 1, bytes - 1) == 0;
+  /// It lies just before the data, and the paint is repeated just after.
+  struct Header {
+    void* block;
+    std::size_t bytes;
+    Paint paint;
+  };
+
+  static constexpr std::size_t kFence = sizeof(Header);
+  static constexpr Paint kPaint = [] {
+    Paint paint{};
+    paint.fill(0x5a);
+    return paint;
+  }();
+
+  static Header* header_of(void* data) { return static_cast<Header*>(data) - 1; }
+
+  /// As libtorch's own allocator does.
+  static void fill(char* data, std::size_t bytes) {
+    constexpr std::uint32_t kJunk = 0x7fedbeef;  // A NaN.
+    if (FLAGS_caffe2_cpu_allocator_do_zero_fill) std::memset(data, 0, bytes);
+    if (FLAGS_caffe2_cpu_allocator_do_junk_fill)
+      std::wmemset(reinterpret_cast<wchar_t*>(data), kJunk, (bytes + sizeof kJunk - 1) / sizeof kJunk);
   }
 
   static void release(void* data) {
     if (data == nullptr) return;
-    char* block = static_cast<char*>(data) - kFence;
-    std::size_t bytes = 0;
-    std::memcpy(&bytes, block, sizeof bytes);
-    if (!is_painted(block + sizeof bytes, kFence - sizeof bytes) ||
-        !is_painted(block + kFence + bytes, kFence)) {
+    const Header& header = *header_of(data);
+    if (header.paint != kPaint ||
+        std::memcmp(static_cast<char*>(data) + header.bytes, kPaint.data(), kPaint.size()) != 0) {
       die("it wrote outside a tensor's memory");
     }
-    c10::free_cpu(block);
+    std::free(header.block);
   }
 };
 

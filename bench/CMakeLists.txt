@@ -1,0 +1,6 @@
+add_library(opvet_floor_objects OBJECT floor.cpp)
+target_link_libraries(opvet_floor_objects PUBLIC opvet_options torch)
+target_precompile_headers(opvet_floor_objects REUSE_FROM opvet_torch_headers)
+
+add_executable(opvet_floor)
+target_link_libraries(opvet_floor PRIVATE opvet_floor_objects opvet_engine)
