@@ -27,6 +27,10 @@ c10::Allocator* allocator() {
   return &instance;
 }
 
+void check_device(std::optional<c10::Device> device) {
+  TORCH_CHECK(device.value_or(kToy).index() <= 0, "there is one toy device");
+}
+
 /// A CPU tensor over the same memory.
 Tensor on_host(const Tensor& tensor) {
   if (tensor.is_cpu()) return tensor;
@@ -34,13 +38,15 @@ Tensor on_host(const Tensor& tensor) {
 }
 
 Tensor empty(c10::IntArrayRef size, std::optional<c10::ScalarType> dtype, std::optional<c10::Layout> /*layout*/,
-             std::optional<c10::Device> /*device*/, std::optional<bool> /*pinned*/, std::optional<c10::MemoryFormat> format) {
+             std::optional<c10::Device> device, std::optional<bool> /*pinned*/, std::optional<c10::MemoryFormat> format) {
+  check_device(device);
   return at::detail::empty_generic(size, allocator(), kToyKeys, c10::dtype_or_default(dtype), format);
 }
 
 Tensor empty_strided(c10::IntArrayRef size, c10::IntArrayRef stride, std::optional<c10::ScalarType> dtype,
-                     std::optional<c10::Layout> /*layout*/, std::optional<c10::Device> /*device*/,
+                     std::optional<c10::Layout> /*layout*/, std::optional<c10::Device> device,
                      std::optional<bool> /*pinned*/) {
+  check_device(device);
   return at::detail::empty_strided_generic(size, stride, allocator(), kToyKeys, c10::dtype_or_default(dtype));
 }
 

@@ -1,0 +1,58 @@
+"""The dtype rules through the real program: devices, crashes in variants, and the table in the report."""
+
+from conftest import EXAMPLES, call, library, tensor
+
+X = tensor([0.1, -1.7, 2.3])
+BACKEND = ("--select", "dtype/backend,backend")
+
+
+def test_the_report_keeps_the_real_and_inferred_dtype_of_each_combination(opvet):
+    result = opvet.check("--load", EXAMPLES, "--select", "dtype", calls=[call("example::magnitude", X)])
+    table = result.operators["example::magnitude"]["dtypes"]
+    row = next(row for row in table["rows"] if row["inputs"] == ["x=complex64"])
+    assert (row["real"], row["inferred"]) == (["float32"], {"meta": ["complex64"]})
+    assert table["rules"] == ["same as x, complex to real"]
+    assert result.status == 1
+
+
+def test_a_finding_under_autocast_comes_back_from_its_call_alone(opvet):
+    options = ("--load", EXAMPLES, "--select", "dtype/autocast")
+    matrix = tensor([1, 2, 3, 4], shape=[2, 2])
+    (found,) = opvet.check(*options, calls=[call("example::row_energy", matrix)]).findings
+    again = opvet.check(*options, "--no-variants", calls=[found["call"]])
+    assert [finding["id"] for finding in again.findings] == [found["id"]]
+    assert again.status == 1
+
+
+def test_the_lazy_device_shows_the_examples_faults_and_not_their_twins(opvet):
+    names = ["count_positive", "count_positive_fixed", "count_negative", "count_negative_fixed"]
+    calls = [call(f"example::{name}", X) for name in names]
+    result = opvet.check("--load", EXAMPLES, "--device", "lazy", "--no-variants", *BACKEND, calls=calls)
+    assert {(finding["op"], finding["rule"]) for finding in result.findings} == {
+        ("example::count_positive", "dtype/backend"),
+        ("example::count_negative", "backend/result"),
+    }
+
+
+def test_a_loaded_backend_is_compared_with_cpu(opvet):
+    calls = [call(f"aten::{name}", X) for name in ["argmax", "neg", "sum", "sin"]]
+    result = opvet.check("--load", library("toy_backend"), "--device", "toy", *BACKEND, calls=calls)
+    assert {(finding["op"], finding["rule"]) for finding in result.findings} == {
+        ("aten::argmax", "dtype/backend"),
+        ("aten::neg", "backend/result"),
+    }
+    assert result.operators["aten::sum"]["checks"]["backend"]["runs"] > 10
+    assert result.operators["aten::sin"]["status"] == "pass"
+
+
+def test_an_unavailable_device_ends_the_run(opvet):
+    for name in ["xla", "toy"]:
+        result = opvet.check("--device", name, calls=[call("aten::sin", X)])
+        assert result.status == 2
+        assert f"'{name}'" in result.err
+
+
+def test_a_device_that_has_kernels_but_does_not_start_ends_the_run(opvet):
+    result = opvet.check("--load", library("toy_backend"), "--device", "toy:1", calls=[call("aten::sin", X)])
+    assert result.status == 2
+    assert "there is one toy device" in result.err
