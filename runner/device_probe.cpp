@@ -29,7 +29,9 @@ void require_device(const std::string& name, const Host& host) {
     throw InputError(fmt::format("device '{}' does not start within {} s", name, kPatience.count()));
   }
   const auto answer = child.channel().receive();
-  if (!answer) throw InputError(fmt::format("starting device '{}' ends in {}", name, describe_wait_status(child.stop())));
+  if (!answer)
+    throw InputError(
+        fmt::format("starting device '{}' ends in {}", name, describe_wait_status(child.stop())));
   if (*answer != kWorks) throw InputError(*answer);
 }
 

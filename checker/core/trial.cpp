@@ -183,7 +183,8 @@ const std::vector<std::size_t>& Trial::differentiated() const {
   return *differentiated_;
 }
 
-std::unique_ptr<Trial> Trial::variant(std::vector<Value> values, const Context& context, std::optional<Origin> origin) const {
+std::unique_ptr<Trial> Trial::variant(std::vector<Value> values, const Context& context,
+                                      std::optional<Origin> origin) const {
   Call call = make_call(info(), values, origin.value_or(call_.origin), context);
   if (monitor_.is_fatal(call)) return nullptr;
   return std::unique_ptr<Trial>(new Trial(*this, std::move(call), std::move(values)));

@@ -69,7 +69,8 @@ class Trial {
     return variant(std::move(values), call_.context);
   }
   /// `origin` replaces the call's: Guessed suits a variant that may break a precondition.
-  std::unique_ptr<Trial> variant(std::vector<Value> values, const Context& context, std::optional<Origin> origin = {}) const;
+  std::unique_ptr<Trial> variant(std::vector<Value> values, const Context& context,
+                                 std::optional<Origin> origin = {}) const;
 
   /// A finding that this call reproduces, at the rule's severity. `text` continues the operator's name:
   /// "returns int64, but its Meta kernel infers int32".

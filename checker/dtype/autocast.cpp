@@ -20,14 +20,16 @@ Dtype lower_of(const AutocastPair& pair) { return pair.cast->combination.autocas
 ScalarType precision_of(const Case& one) {
   for (const auto& forms : one.real) {
     for (const TensorForm& form : forms) {
-      if (c10::isFloatingType(form.dtype) || c10::isComplexType(form.dtype)) return c10::toRealValueType(form.dtype);
+      if (c10::isFloatingType(form.dtype) || c10::isComplexType(form.dtype))
+        return c10::toRealValueType(form.dtype);
     }
   }
   return ScalarType::Undefined;
 }
 
 /// Which of PyTorch's policies the pairs show; nothing if they are too few to tell.
-std::optional<std::string> observed_policy(const std::vector<AutocastPair>& pairs, Dtype lower, const OperatorInfo& info) {
+std::optional<std::string> observed_policy(const std::vector<AutocastPair>& pairs, Dtype lower,
+                                           const OperatorInfo& info) {
   bool saw_lower_inputs = false;
   bool widens = false;
   for (const AutocastPair& pair : pairs) {
@@ -44,7 +46,8 @@ std::optional<std::string> observed_policy(const std::vector<AutocastPair>& pair
     if (has_lower && !has_single && changed && cast == ScalarType::Float) return "float32";
     saw_lower_inputs = saw_lower_inputs || (has_lower && !has_single);
     // Where plain promotion widens too, only a kernel shows that it is a policy.
-    widens = widens || (has_lower && has_single && cast == ScalarType::Float && (changed || info.has_kernel("AutocastCPU")));
+    widens = widens || (has_lower && has_single && cast == ScalarType::Float &&
+                        (changed || info.has_kernel("AutocastCPU")));
   }
   if (!saw_lower_inputs) return std::nullopt;
   return widens ? "widest" : "none";
@@ -52,7 +55,8 @@ std::optional<std::string> observed_policy(const std::vector<AutocastPair>& pair
 
 class AutocastCheck {
  public:
-  AutocastCheck(const Trial& trial, OperatorResult& result) : trial_(trial), result_(result), sweep_(trial.shared<Sweep>()) {}
+  AutocastCheck(const Trial& trial, OperatorResult& result)
+      : trial_(trial), result_(result), sweep_(trial.shared<Sweep>()) {}
 
   Outcome run() {
     std::int64_t compared = 0;
@@ -68,7 +72,9 @@ class AutocastCheck {
         check_backward(pair);
       } else {
         const std::string& error = pair.cast->trial->rejection().message;
-        blame(*pair.cast, "", fmt::format("works, but raises under {} autocast: {}", name_of(lower_of(pair)), error), "raises");
+        blame(*pair.cast, "",
+              fmt::format("works, but raises under {} autocast: {}", name_of(lower_of(pair)), error),
+              "raises");
       }
     }
     for (const Dtype lower : {Dtype::BFloat16, Dtype::Float16}) {
@@ -85,10 +91,7 @@ class AutocastCheck {
   void blame(const Case& cast, const std::string& concerns, const std::string& text, std::string_view brief) {
     const auto cause = inherited_from(*cast.trial);
     Finding* finding = report(cause ? inherited_ : result_, cast, Rule::DtypeAutocast, concerns, text, brief);
-    if (finding == nullptr || !cause) return;
-    finding->severity = Severity::Warning;
-    finding->cause = *cause;
-    finding->message += fmt::format(" (inherited from {})", *cause);
+    if (finding != nullptr && cause) mark_inherited(*finding, *cause);
   }
 
   void check_results(const AutocastPair& pair) {
@@ -98,11 +101,12 @@ class AutocastCheck {
       for (std::size_t i = 0; i < std::min(plain[output].size(), cast[output].size()); ++i) {
         const ScalarType before = plain[output][i].dtype;
         const ScalarType after = cast[output][i].dtype;
-        if (before == ScalarType::Undefined || after == ScalarType::Undefined || is_fair_cast(before, after)) continue;
+        if (before == ScalarType::Undefined || after == ScalarType::Undefined || is_fair_cast(before, after))
+          continue;
         const std::string concerns = fmt::format("output {}", output);
         blame(*pair.cast, concerns,
-              fmt::format("returns {} as {}, but {} under {} autocast", dtype_name(before), concerns, dtype_name(after),
-                          name_of(lower_of(pair))),
+              fmt::format("returns {} as {}, but {} under {} autocast", dtype_name(before), concerns,
+                          dtype_name(after), name_of(lower_of(pair))),
               fmt::format("{} becomes {}", dtype_name(before), dtype_name(after)));
         break;
       }
@@ -132,8 +136,8 @@ class AutocastCheck {
     if (single == nullptr || !single->accepted) return;
     const std::string& name = trial.info().arguments[first->argument].name;
     report(result_, rejected, Rule::DtypeAutocastInput, name,
-           fmt::format("rejects {} as {} under autocast, where an earlier operator would hand it that: {}", name_of(lower),
-                       name, trial.rejection().message),
+           fmt::format("rejects {} as {} under autocast, where an earlier operator would hand it that: {}",
+                       name_of(lower), name, trial.rejection().message),
            "rejected");
   }
 

@@ -11,7 +11,8 @@ namespace opvet {
 namespace {
 
 struct InnerCall : at::ObserverContext {
-  InnerCall(c10::OperatorHandle called, torch::jit::Stack given) : handle(std::move(called)), arguments(std::move(given)) {}
+  InnerCall(c10::OperatorHandle called, torch::jit::Stack given)
+      : handle(std::move(called)), arguments(std::move(given)) {}
 
   c10::OperatorHandle handle;
   torch::jit::Stack arguments;
@@ -20,11 +21,12 @@ struct InnerCall : at::ObserverContext {
 };
 
 /// In the order in which they ended. Observers are plain functions, so this is how they reach it.
-thread_local std::vector<InnerCall> suspects;  // NOLINT(*-avoid-non-const-global-variables)
+thread_local std::vector<InnerCall> suspects;
 
 std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& call) {
   const auto name = call.operator_name();
-  if (!name || !name->name.starts_with("aten::") || !at::autocast::is_autocast_enabled(at::kCPU)) return nullptr;
+  if (!name || !name->name.starts_with("aten::") || !at::autocast::is_autocast_enabled(at::kCPU))
+    return nullptr;
   const auto handle = c10::Dispatcher::singleton().findSchema(*name);
   if (!handle) return nullptr;
   return std::make_unique<InnerCall>(*handle, torch::jit::Stack(call.inputs().begin(), call.inputs().end()));
@@ -59,14 +61,16 @@ bool shows_fault(const InnerCall& call, const Trial& trial) {
   const auto cast = replay(call, trial, true);
   if (call.raised || !cast) return call.raised && !cast;
   return !std::ranges::equal(*plain, *cast, [](const c10::IValue& before, const c10::IValue& after) {
-    return !before.isTensor() || is_fair_cast(before.toTensor().scalar_type(), after.toTensor().scalar_type());
+    return !before.isTensor() ||
+           is_fair_cast(before.toTensor().scalar_type(), after.toTensor().scalar_type());
   });
 }
 
 }  // namespace
 
 bool is_fair_cast(c10::ScalarType plain, c10::ScalarType cast) {
-  return plain == cast || c10::isFloatingType(plain) || (c10::isComplexType(plain) && c10::isComplexType(cast));
+  return plain == cast || c10::isFloatingType(plain) ||
+         (c10::isComplexType(plain) && c10::isComplexType(cast));
 }
 
 std::optional<std::string> inherited_from(const Trial& under_autocast) {

@@ -1,5 +1,6 @@
-// dtype/backend and backend/result: another device must give what CPU gives. Dtypes and shapes are read before the
-// values, because a lazy backend announces them without executing and tracing goes on from what it announced.
+// dtype/backend and backend/result: another device must give what CPU gives. Dtypes and shapes are read
+// before the values, because a lazy backend announces them without executing and tracing goes on from what it
+// announced.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -21,11 +22,13 @@ using In = Discrepancy::In;
 struct DeviceRun {
   std::optional<ResultForms> forms;
   std::optional<Outputs> outputs;  ///< Copied back.
-  std::optional<Tensors> inputs;   ///< Copied back before the call, if the move may have changed their layout.
+  std::optional<Tensors> inputs;  ///< Copied back before the call, if the move may have changed their layout.
   std::string error;
 };
 
-bool keeps_its_layout(const TensorValue& tensor) { return !tensor.strides && tensor.offset == 0 && tensor.storage.empty(); }
+bool keeps_its_layout(const TensorValue& tensor) {
+  return !tensor.strides && tensor.offset == 0 && tensor.storage.empty();
+}
 
 Tensors copied_to(c10::Device device, Tensors tensors) {
   for (at::Tensor& tensor : tensors) {
@@ -39,7 +42,9 @@ DeviceRun run_on(c10::Device device, const Trial& trial) {
   DeviceRun run;
   try {
     const Tensors moved = copied_to(device, trial.arguments().fresh());
-    if (!std::ranges::all_of(trial.slots(), [&](const Slot& slot) { return keeps_its_layout(tensor_at(trial.values(), slot)); })) {
+    if (!std::ranges::all_of(trial.slots(), [&](const Slot& slot) {
+          return keeps_its_layout(tensor_at(trial.values(), slot));
+        })) {
       run.inputs = copied_to(c10::kCPU, copied_to(device, trial.arguments().fresh()));
     }
     Outputs outputs = invoke_on(device, trial, moved);
@@ -60,14 +65,19 @@ double rounding_allowance(const Trial& trial, const Outputs& outputs) {
     for (const at::Tensor& tensor : *tensors) {
       if (!tensor.defined() || !(tensor.is_floating_point() || tensor.is_complex())) continue;
       const c10::ScalarType real = c10::toRealValueType(tensor.scalar_type());
-      const int bits = real == at::kDouble ? 52 : real == at::kFloat ? 23 : real == at::kHalf ? 10 : real == at::kBFloat16 ? 7 : 2;
+      const int bits = real == at::kDouble     ? 52
+                       : real == at::kFloat    ? 23
+                       : real == at::kHalf     ? 10
+                       : real == at::kBFloat16 ? 7
+                                               : 2;
       allowance = std::max(allowance, std::exp2(-bits / 2.0));
     }
   }
   return allowance;
 }
 
-/// Backends add in another order and fuse, so floating results may differ by rounding at the scale of the largest.
+/// Backends add in another order and fuse, so floating results may differ by rounding at the scale of the
+/// largest.
 Tolerance tolerance_for(const Trial& trial, const Outputs& reference) {
   const double allowance = rounding_allowance(trial, reference);
   double scale = 0;
@@ -106,7 +116,8 @@ class BackendCheck {
     try {
       reference = run.inputs ? trial.run(*run.inputs) : trial.expected();
     } catch (const std::exception&) {
-      if (limit_.empty()) limit_ = fmt::format("the call needs a layout that the copy to {} does not keep", name_);
+      if (limit_.empty())
+        limit_ = fmt::format("the call needs a layout that the copy to {} does not keep", name_);
       return;
     }
     ++compared_;
@@ -148,7 +159,8 @@ class BackendCheck {
     const auto again = trial.variant(trial.values());
     if (!again) return false;
     again->fill = Fill::Zero;
-    return again->accepted() && mismatches(trial.subject(), trial.slots(), again->expected(), trial.expected()).empty();
+    return again->accepted() &&
+           mismatches(trial.subject(), trial.slots(), again->expected(), trial.expected()).empty();
   }
 
   const std::string& name_;
@@ -163,7 +175,8 @@ class BackendCheck {
 
 Outcome check_backend(const Trial& trial, OperatorResult& result) {
   if (!can_change_device(trial)) return Outcome::not_applicable("it takes neither a tensor nor a device");
-  if (trial.call().context.autocast) return Outcome::not_applicable("CPU autocast does not apply to another device");
+  if (trial.call().context.autocast)
+    return Outcome::not_applicable("CPU autocast does not apply to another device");
   start_device(trial.settings().device);
   return BackendCheck(trial, result).run();
 }

@@ -13,7 +13,8 @@ constexpr std::string_view kZeroDim = "[]";
 constexpr std::array<std::pair<Dtype, std::string_view>, 3> kNumberNames{
     {{Dtype::Int64, "int"}, {Dtype::Float64, "float"}, {Dtype::Complex128, "complex"}}};
 
-void add_operands(const Parameter& argument, const Value& value, int element, std::vector<Operand>& operands) {
+void add_operands(const Parameter& argument, const Value& value, int element,
+                  std::vector<Operand>& operands) {
   if (const auto* tensor = value.get_if<TensorValue>()) {
     const Form form = tensor->shape.empty() ? Form::ZeroDim : Form::Dimensioned;
     operands.push_back({argument.name, form, tensor->dtype, element});
@@ -66,7 +67,8 @@ std::optional<Dtype> number_dtype(const Value& value) {
   return std::nullopt;
 }
 
-Combination combination_of(const OperatorInfo& info, const std::vector<Value>& values, const Context& context) {
+Combination combination_of(const OperatorInfo& info, const std::vector<Value>& values,
+                           const Context& context) {
   Combination combination{.default_dtype = context.default_dtype, .autocast = context.autocast};
   for (std::size_t i = 0; i < values.size(); ++i) {
     add_operands(info.arguments[i], values[i], -1, combination.operands);
@@ -90,7 +92,8 @@ std::vector<std::string> to_terms(const Combination& combination) {
       spelt.push_back(std::move(word));
     }
   }
-  if (combination.default_dtype) terms.push_back(std::string("default=").append(name_of(*combination.default_dtype)));
+  if (combination.default_dtype)
+    terms.push_back(std::string("default=").append(name_of(*combination.default_dtype)));
   if (combination.autocast) terms.push_back(std::string("autocast=").append(name_of(*combination.autocast)));
   return terms;
 }

@@ -35,8 +35,10 @@ Declared declared_for(const Case& one) {
   for (std::size_t result = 0; result < std::min(outputs.size(), one.real.size()); ++result) {
     const OutputClaims& claims = outputs[result];
     // A written argument keeps its dtype, whatever the rule of the computation.
-    const bool follows_rule = trial.wants(Rule::DtypeDeclared) && !(result < returns.size() && returns[result].written);
-    const auto shape = claims.shape && trial.wants(Rule::MetaShape) ? claims.shape(trial.values()) : std::nullopt;
+    const bool follows_rule =
+        trial.wants(Rule::DtypeDeclared) && !(result < returns.size() && returns[result].written);
+    const auto shape =
+        claims.shape && trial.wants(Rule::MetaShape) ? claims.shape(trial.values()) : std::nullopt;
     auto& forms = declared.forms[result];
     for (std::size_t i = 0; i < forms.size(); ++i) {
       if (forms[i].dtype == c10::ScalarType::Undefined) continue;
@@ -60,13 +62,14 @@ bool compare(const Case& one, Sweep& sweep, OperatorResult& result) {
     const bool of_dtype = fault.in == Discrepancy::In::Dtype;
     std::string text = fault.sentence(of_dtype ? "its declared rule gives" : "its declaration gives");
     if (one.combination.autocast) text += " (under autocast)";
-    report(result, one, of_dtype ? Rule::DtypeDeclared : Rule::MetaShape, fault.concerns, text, fault.brief("declared"));
+    report(result, one, of_dtype ? Rule::DtypeDeclared : Rule::MetaShape, fault.concerns, text,
+           fault.brief("declared"));
   }
   return declared.has_dtype || declared.has_shape;
 }
 
-/// An autocast kernel is its author's word that the dtypes change, and ATen's composites count on those of the
-/// operators they call. Anywhere else a change is an accident, which the rule's users won't expect.
+/// An autocast kernel is its author's word that the dtypes change, and ATen's composites count on those of
+/// the operators they call. Anywhere else a change is an accident, which the rule's users won't expect.
 bool casts_by_design(const OperatorInfo& info) {
   return info.has_kernel("AutocastCPU") || (info.name_space() == "aten" && info.is_composite());
 }
@@ -75,7 +78,8 @@ bool casts_by_design(const OperatorInfo& info) {
 
 Outcome check_declared(const Trial& trial, OperatorResult& result) {
   const auto declares = [&](const OutputClaims& output) {
-    return (output.dtype && trial.wants(Rule::DtypeDeclared)) || (output.shape && trial.wants(Rule::MetaShape));
+    return (output.dtype && trial.wants(Rule::DtypeDeclared)) ||
+           (output.shape && trial.wants(Rule::MetaShape));
   };
   if (std::ranges::none_of(trial.subject().claims.outputs, declares)) {
     return Outcome::not_applicable("nothing is declared of its outputs");
@@ -89,13 +93,14 @@ Outcome check_declared(const Trial& trial, OperatorResult& result) {
     if (one->accepted && compare(*one, sweep, result)) ++compared;
   }
   if (trial.settings().variants && trial.wants(Rule::DtypeDeclared) && !casts_by_design(trial.info())) {
-    for (const auto& [plain, cast] : sweep.autocast_pairs()) {
-      const bool changed = plain->accepted && cast->accepted && dtype_words(plain->real) != dtype_words(cast->real);
-      if (changed && cast != &sweep.written() && compare(*cast, sweep, result)) ++compared;
+    for (const AutocastPair& pair : sweep.autocast_pairs()) {
+      if (pair.changes_dtypes() && pair.cast != &sweep.written() && compare(*pair.cast, sweep, result))
+        ++compared;
     }
   }
   sweep.tabulate(result);
-  return compared > 0 ? Outcome::pass(compared) : Outcome::unchecked("the declarations don't cover this call");
+  return compared > 0 ? Outcome::pass(compared)
+                      : Outcome::unchecked("the declarations don't cover this call");
 }
 
 void name_declared_rules(const OperatorInfo& /*info*/, const Claims& claims, OperatorResult& result) {

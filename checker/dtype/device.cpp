@@ -34,10 +34,11 @@ bool has_kernels(c10::Device device) {
 
 void prepare_device(const std::string& name) {
   const c10::Device device = parse_device(name);
-  if (device.is_meta()) throw InputError("device 'meta' holds no values to compare; the meta/* rules check it");
+  if (device.is_meta())
+    throw InputError("device 'meta' holds no values to compare; the meta/* rules check it");
   if (device.type() != c10::kLazy && !has_kernels(device)) {
-    throw InputError(
-        fmt::format("device '{}' is not available: neither this libtorch nor a loaded library has kernels for it", name));
+    throw InputError(fmt::format(
+        "device '{}' is not available: neither this libtorch nor a loaded library has kernels for it", name));
   }
 }
 

@@ -4,11 +4,13 @@
 
 namespace opvet {
 
-/// While it lives, the callback hears of each operator that this thread calls, nested ones included.
+/// While it lives, the callback hears of each operator (or backward node) that this thread runs, nested ones
+/// included.
 class DispatchObserver {
  public:
-  explicit DispatchObserver(at::RecordFunctionCallback callback)
-      : handle_(at::addThreadLocalCallback(callback.scopes({at::RecordScope::FUNCTION}))) {}
+  explicit DispatchObserver(at::RecordFunctionCallback callback,
+                            at::RecordScope scope = at::RecordScope::FUNCTION)
+      : handle_(at::addThreadLocalCallback(callback.scopes({scope}))) {}
   ~DispatchObserver() { at::removeCallback(handle_); }
   DispatchObserver(const DispatchObserver&) = delete;
   DispatchObserver& operator=(const DispatchObserver&) = delete;

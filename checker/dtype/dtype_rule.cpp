@@ -25,7 +25,9 @@ bool is_input(const OperatorInfo& info, const Operand& operand) {
   return operand.form != Form::DtypeArgument && !(index && info.arguments[*index].is_out());
 }
 
-bool has(const Names& names, const std::string& name) { return std::ranges::find(names, name) != names.end(); }
+bool has(const Names& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
 
 /// A Python float or complex counts as the default dtype.
 ScalarType promoting_type(const Operand& operand, ScalarType default_type) {
@@ -103,14 +105,16 @@ std::vector<Names> promoting_sets(const Seen& seen) {
   return sets;
 }
 
-std::optional<DtypeRule> first_fit(std::vector<DtypeRule> candidates, const Seen& seen, const OperatorInfo& info,
-                                   std::span<const Observation> observations) {
+std::optional<DtypeRule> first_fit(std::vector<DtypeRule> candidates, const Seen& seen,
+                                   const OperatorInfo& info, std::span<const Observation> observations) {
   Names overrides = seen.dtypes;
   overrides.emplace_back();
   for (const std::string& name : overrides) {
     for (DtypeRule& rule : candidates) {
       rule.overridden_by = name;
-      const auto fits = [&](const Observation& one) { return apply_rule(rule, info, one.combination) == one.result; };
+      const auto fits = [&](const Observation& one) {
+        return apply_rule(rule, info, one.combination) == one.result;
+      };
       if (std::ranges::all_of(observations, fits)) return rule;
     }
   }
@@ -119,7 +123,8 @@ std::optional<DtypeRule> first_fit(std::vector<DtypeRule> candidates, const Seen
 
 }  // namespace
 
-std::optional<Dtype> apply_rule(const DtypeRule& rule, const OperatorInfo& info, const Combination& combination) {
+std::optional<Dtype> apply_rule(const DtypeRule& rule, const OperatorInfo& info,
+                                const Combination& combination) {
   std::vector<const Operand*> operands;
   for (const Operand& operand : combination.operands) {
     if (operand.argument == rule.overridden_by) return operand.dtype;
@@ -168,7 +173,8 @@ std::optional<DtypeRule> fitting_rule(const OperatorInfo& info, std::span<const 
     return std::ranges::none_of(one.combination.operands,
                                 [](const Operand& operand) { return operand.form == Form::DtypeArgument; });
   });
-  candidates.push_back({.kind = Kind::Fixed, .fixed = (plain == observations.end() ? observations[0] : *plain).result});
+  candidates.push_back(
+      {.kind = Kind::Fixed, .fixed = (plain == observations.end() ? observations[0] : *plain).result});
   for (const Kind kind : {Kind::PromoteToFloat, Kind::PromoteToInt64, Kind::ToReal, Kind::ToComplex}) {
     for (const Names& names : sets) candidates.push_back({kind, names});
   }
@@ -179,7 +185,8 @@ bool fits_a_promotion_kind(const OperatorInfo& info, std::span<const Observation
   const Seen seen = arguments_seen(info, observations);
   std::vector<DtypeRule> candidates{{.kind = Kind::Fixed, .fixed = Dtype::Bool}};
   for (const Names& names : promoting_sets(seen)) {
-    for (const Kind kind : {Kind::Promote, Kind::PromoteToFloat, Kind::ToReal}) candidates.push_back({kind, names});
+    for (const Kind kind : {Kind::Promote, Kind::PromoteToFloat, Kind::ToReal})
+      candidates.push_back({kind, names});
   }
   if (first_fit(candidates, seen, info, observations)) return true;
 

@@ -11,7 +11,8 @@
 namespace opvet {
 
 /// The dtype that the rule gives. Nothing if its arguments are absent or PyTorch has no promotion for them.
-std::optional<Dtype> apply_rule(const DtypeRule& rule, const OperatorInfo& info, const Combination& combination);
+std::optional<Dtype> apply_rule(const DtypeRule& rule, const OperatorInfo& info,
+                                const Combination& combination);
 
 /// `same as self`, `promoted over self and other, integers to float`, `always bool`.
 std::string describe(const DtypeRule& rule);

@@ -44,7 +44,8 @@ std::string list_text(std::string_view what, const Shape& numbers) {
 }
 
 bool sizes_agree(const Shape& real, const Shape& claimed) {
-  return std::ranges::equal(real, claimed, [](std::int64_t size, std::int64_t claim) { return claim < 0 || claim == size; });
+  return std::ranges::equal(real, claimed,
+                            [](std::int64_t size, std::int64_t claim) { return claim < 0 || claim == size; });
 }
 
 bool strides_agree(const Shape& sizes, const Shape& real, const Shape& claimed) {
@@ -58,7 +59,8 @@ bool strides_agree(const Shape& sizes, const Shape& real, const Shape& claimed) 
 void compare(Forms real, Forms claimed, std::size_t result, std::vector<Discrepancy>& found) {
   const std::size_t first = found.size();
   const auto add = [&](In in, std::string real_text, std::string claimed_text) {
-    if (std::ranges::any_of(std::span(found).subspan(first), [&](const auto& old) { return old.in == in; })) return;
+    if (std::ranges::any_of(std::span(found).subspan(first), [&](const auto& old) { return old.in == in; }))
+      return;
     found.push_back({in, fmt::format("output {}", result), std::move(real_text), std::move(claimed_text)});
   };
   if (real.size() != claimed.size()) {
@@ -125,7 +127,8 @@ std::vector<Discrepancy> discrepancies(const ResultForms& real, const ResultForm
 Outputs invoke_on(c10::Device device, const Trial& trial, const Tensors& tensors) {
   torch::jit::Stack stack = trial.arguments().stack(tensors);
   for (std::size_t i = 0; i < stack.size(); ++i) {
-    const bool left_out = tensors.empty() && stack[i].isNone() && trial.info().arguments[i].type.kind == TypeKind::Device;
+    const bool left_out =
+        tensors.empty() && stack[i].isNone() && trial.info().arguments[i].type.kind == TypeKind::Device;
     if (left_out || (stack[i].isDevice() && stack[i].toDevice().is_cpu())) stack[i] = device;
   }
   trial.subject().invoke(stack);

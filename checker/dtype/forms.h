@@ -12,7 +12,8 @@ namespace opvet {
 /// The forms of what was returned. It reads no values, so it makes no lazy backend execute.
 ResultForms forms_of(const Outputs& outputs, const OperatorInfo& info);
 
-/// For a row of the dtype table, one word for each return value: `float32`, `none`, or `float16/int64` for a list.
+/// For a row of the dtype table, one word for each return value: `float32`, `none`, or `float16/int64` for a
+/// list.
 std::vector<std::string> dtype_words(const ResultForms& forms);
 
 struct Discrepancy {
@@ -32,8 +33,8 @@ struct Discrepancy {
 /// At most one of each kind for a return value. Strides count only where they tell elements apart.
 std::vector<Discrepancy> discrepancies(const ResultForms& real, const ResultForms& claimed);
 
-/// Runs the subject on `tensors`, which are on `device`, with its device arguments pointed there too. The caller
-/// holds an ExecutionScope.
+/// Runs the subject on `tensors`, which are on `device`, with its device arguments pointed there too. The
+/// caller holds an ExecutionScope.
 Outputs invoke_on(c10::Device device, const Trial& trial, const Tensors& tensors);
 
 /// Whether some argument can take the call to another device.

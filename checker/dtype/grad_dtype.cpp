@@ -1,4 +1,5 @@
-// dtype/grad: derivatives have their primal's dtype, and backward takes every mix of dtypes that forward takes.
+// dtype/grad: derivatives have their primal's dtype, and backward takes every mix of dtypes that forward
+// takes.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -23,7 +24,8 @@ std::vector<Value> without_mix(const Trial& trial, Dtype dtype, Reaching reachin
     if (values[i].is<Dtype>()) values[i] = dtype;
     const auto* list = values[i].get_if<List>();
     const Value& number = list == nullptr || list->empty() ? values[i] : list->front();
-    if (promotes_numbers(trial.info().arguments[i]) && (number.is<bool>() || number.is<std::complex<double>>())) {
+    if (promotes_numbers(trial.info().arguments[i]) &&
+        (number.is<bool>() || number.is<std::complex<double>>())) {
       retype_numbers(values[i], Dtype::Float64);
     }
   }
@@ -44,7 +46,8 @@ bool was_mixed(const Case& one, const Case& control, Dtype dtype) {
 
 class GradDtypeCheck {
  public:
-  GradDtypeCheck(const Trial& trial, OperatorResult& result) : result_(result), sweep_(trial.shared<Sweep>()) {}
+  GradDtypeCheck(const Trial& trial, OperatorResult& result)
+      : result_(result), sweep_(trial.shared<Sweep>()) {}
 
   Outcome run() {
     for (const Case* one : sweep_.cases()) {
@@ -55,21 +58,27 @@ class GradDtypeCheck {
       if (has_tangents_) check_tangents(*one);
     }
     sweep_.tabulate(result_);
-    return compared_ > 0 ? Outcome::pass(compared_) : Outcome::not_applicable("it gave no gradient and no tangent");
+    for (Finding& finding : inherited_.findings) add_finding(result_.findings, std::move(finding));
+    return compared_ > 0 ? Outcome::pass(compared_)
+                         : Outcome::not_applicable("it gave no gradient and no tangent");
   }
 
  private:
   /// What is missing in single precision is missing in every dtype, and exceptions are slow.
   static bool speaks_for_all(const Case& one) {
-    return one.change == Change::None && std::ranges::all_of(one.combination.operands, [](const Operand& operand) {
-             return operand.form == Operand::Form::Number || operand.dtype == Dtype::Float32 || !is_inexact(operand.dtype);
+    return one.change == Change::None &&
+           std::ranges::all_of(one.combination.operands, [](const Operand& operand) {
+             return operand.form == Operand::Form::Number || operand.dtype == Dtype::Float32 ||
+                    !is_inexact(operand.dtype);
            });
   }
 
   void check_backward(const Case& one) {
     const Backward backward(*one.trial, slots_);
-    const bool gave_some = std::ranges::any_of(backward.grads, [](const at::Tensor& grad) { return grad.defined(); });
-    if (backward.raised || gave_some) sweep_.add_row(result_, one).backward = gave_some ? Support::Yes : Support::No;
+    const bool gave_some =
+        std::ranges::any_of(backward.grads, [](const at::Tensor& grad) { return grad.defined(); });
+    if (backward.raised || gave_some)
+      sweep_.add_row(result_, one).backward = gave_some ? Support::Yes : Support::No;
     if (const Raised* error = backward.breakage()) blame_dtypes(one, error->message);
     if (!gave_some) {
       if (speaks_for_all(one)) has_backward_ = false;
@@ -79,17 +88,14 @@ class GradDtypeCheck {
     const Trial& trial = *one.trial;
     for (std::size_t i = 0; i < backward.grads.size(); ++i) {
       const Slot& slot = trial.slots()[slots_[i]];
-      compare(one, "gradient", trial.info().arguments[slot.argument].name, backward.leaves[i], backward.grads[i]);
+      compare(one, "gradient", trial.info().arguments[slot.argument].name, backward.leaves[i],
+              backward.grads[i]);
     }
   }
 
   void check_tangents(const Case& one) {
     const Trial& trial = *one.trial;
-    Duals duals;
-    try {
-      duals = run_forward_ad(trial, trial.arguments().fresh(), slots_, random_tangents(trial, slots_));
-    } catch (...) {  // NOLINT(*-empty-catch): a formula that raises is autograd/raises
-    }
+    const Duals duals = try_forward_ad(trial, slots_);
     if (std::ranges::none_of(duals.tangents, [](const at::Tensor& tangent) { return tangent.defined(); })) {
       if (speaks_for_all(one)) has_tangents_ = false;
       return;
@@ -106,23 +112,24 @@ class GradDtypeCheck {
     if (!derivative.defined() || derivative.scalar_type() == primal.scalar_type()) return;
     const std::string own = dtype_name(primal.scalar_type());
     const std::string other = dtype_name(derivative.scalar_type());
-    report(result_, marked_if_first(one, concerns), Rule::DtypeGrad, concerns,
-           fmt::format("gives {}, which is {}, a {} {}", concerns, own, other, what),
-           fmt::format("primal {}, {} {}", own, what, other));
+    blame(one, concerns, fmt::format("gives {}, which is {}, a {} {}", concerns, own, other, what),
+          fmt::format("primal {}, {} {}", own, what, other), aten_source_of_odd_tangent);
   }
 
-  /// They are if backward works with one dtype throughout, or if forward insists on the mix. Otherwise the fault is
-  /// autograd/raises.
+  /// Dtypes are to blame if backward works with one dtype throughout, or if forward insists on the mix.
+  /// Otherwise the fault is autograd/raises.
   bool are_dtypes_to_blame(const Case& one, const std::string& error) {
     const Context context{.seed = one.trial->call().context.seed};
     bool needs_mix = true;
     for (const Dtype dtype : {Dtype::Float32, Dtype::Float64, Dtype::Complex128}) {
       for (const Reaching reaching : {Reaching::Data, Reaching::Integers}) {
-        const Case* control = sweep_.extra(Change::Uniform, without_mix(*one.trial, dtype, reaching), context);
+        const Case* control =
+            sweep_.extra(Change::Uniform, without_mix(*one.trial, dtype, reaching), context);
         if (control == nullptr || !control->accepted) continue;
         needs_mix = false;
         // Rounding alone can make a matrix singular, so without a mix the error itself must point at dtypes.
-        if (Backward(*control->trial, slots_).worked()) return was_mixed(one, *control, dtype) || blames_a_dtype(error);
+        if (Backward(*control->trial, slots_).worked())
+          return was_mixed(one, *control, dtype) || blames_a_dtype(error);
       }
     }
     return needs_mix && blames_a_dtype(error);
@@ -131,19 +138,35 @@ class GradDtypeCheck {
   void blame_dtypes(const Case& one, const std::string& error) {
     if (!are_dtypes_to_blame(one, error)) return;
     ++compared_;
-    Finding* finding = report(result_, marked_if_first(one, ""), Rule::DtypeGrad, "",
-                              "raises in backward on dtypes that its forward accepts: " + error, "backward raises");
+    Finding* finding = blame(one, "", "raises in backward on dtypes that its forward accepts: " + error,
+                             "backward raises", aten_node_that_raises);
     if (finding == nullptr) return;
-    if (const Backward again(*one.trial, slots_, true); again.raised) finding->location = again.raised->location;
+    if (const Backward again(*one.trial, slots_, true); again.raised)
+      finding->location = again.raised->location;
   }
 
-  const Case& marked_if_first(const Case& one, const std::string& concerns) {
-    const bool first = std::ranges::find(result_.findings, concerns, &Finding::concerns) == result_.findings.end();
-    return first ? with_grad_marked(one, slots_, sweep_) : one;
+  /// A fault of ATen's, on dtypes that nobody but opvet asked for, is only a warning for the operator that
+  /// calls it.
+  Finding* blame(const Case& one, const std::string& concerns, const std::string& text,
+                 std::string_view brief, std::string (*find_cause)(const Trial&, const SlotNumbers&)) {
+    const Trial& trial = *one.trial;
+    const bool invented = one.change != Change::None || trial.call().origin == Origin::Guessed;
+    const std::string cause =
+        invented && trial.info().name_space() != "aten" ? find_cause(trial, slots_) : "";
+    OperatorResult& into = cause.empty() ? result_ : inherited_;
+    const bool first = std::ranges::find(into.findings, concerns, &Finding::concerns) == into.findings.end();
+    Finding* finding = report(into, first ? with_grad_marked(one, slots_, sweep_) : one, Rule::DtypeGrad,
+                              concerns, text, brief);
+    if (finding != nullptr && !cause.empty()) {
+      mark_inherited(*finding, cause);
+      finding->call.origin = Origin::Guessed;
+    }
+    return finding;
   }
 
   OperatorResult& result_;
   Sweep& sweep_;
+  OperatorResult inherited_;
   SlotNumbers slots_;  ///< Of the case in hand.
   std::int64_t compared_ = 0;
   bool has_backward_ = true;
@@ -153,7 +176,8 @@ class GradDtypeCheck {
 }  // namespace
 
 Outcome check_grad_dtype(const Trial& trial, OperatorResult& result) {
-  if (trial.call().context.autocast) return Outcome::not_applicable("the autocast check covers backward under autocast");
+  if (trial.call().context.autocast)
+    return Outcome::not_applicable("the autocast check covers backward under autocast");
   return GradDtypeCheck(trial, result).run();
 }
 

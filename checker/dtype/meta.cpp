@@ -17,7 +17,9 @@ using In = Discrepancy::In;
 constexpr std::string_view kPythonIsInvisible =
     "kernels registered from Python are invisible to the native program, so try `python -m opvet`";
 
-Rule rule_for(In in) { return in == In::Dtype ? Rule::DtypeMeta : in == In::Strides ? Rule::MetaStrides : Rule::MetaShape; }
+Rule rule_for(In in) {
+  return in == In::Dtype ? Rule::DtypeMeta : in == In::Strides ? Rule::MetaStrides : Rule::MetaShape;
+}
 
 std::string_view source_of(const Inference& inference, const OperatorInfo& info) {
   if (inference.by_fake) return "fake tensors infer";
@@ -36,8 +38,8 @@ bool returns_tensors(const Subject& subject) {
   });
 }
 
-/// Autocast leaves Meta tensors alone. That is also what tracing sees if the operator has no autocast kernel and
-/// isn't traced through, although the operators that its real kernel calls are cast.
+/// Autocast leaves Meta tensors alone. That is also what tracing sees if the operator has no autocast kernel
+/// and isn't traced through, although the operators that its real kernel calls are cast.
 bool is_traced_without_casts(const Subject& subject) {
   return subject.handle && !subject.info.has_kernel("AutocastCPU") && !subject.info.is_composite();
 }
@@ -78,23 +80,27 @@ std::vector<Value> with_harmless_data(const Trial& trial) {
       const auto columns = static_cast<std::size_t>(tensor.shape.back());
       for (std::size_t i = 0; i < count; ++i) data[i] = i / columns % rows == i % columns ? 1 : 0;
     }
-    tensor = with_dtype({.dtype = Dtype::Int64, .shape = tensor.shape, .data = std::move(data)}, tensor.dtype);
+    tensor =
+        with_dtype({.dtype = Dtype::Int64, .shape = tensor.shape, .data = std::move(data)}, tensor.dtype);
   }
   return values;
 }
 
 class MetaCheck {
  public:
-  MetaCheck(const Trial& trial, OperatorResult& result) : trial_(trial), result_(result), sweep_(trial.shared<Sweep>()) {}
+  MetaCheck(const Trial& trial, OperatorResult& result)
+      : trial_(trial), result_(result), sweep_(trial.shared<Sweep>()) {}
 
   Outcome run() {
     if (!returns_tensors(trial_.subject())) return Outcome::not_applicable("it returns no tensor");
     if (!can_change_device(trial_)) return Outcome::not_applicable("it takes neither a tensor nor a device");
-    if (!is_dense(trial_)) return Outcome::unchecked("only dense, unquantized arguments are made into Meta tensors");
+    if (!is_dense(trial_))
+      return Outcome::unchecked("only dense, unquantized arguments are made into Meta tensors");
     if (trial_.call().context.autocast && !is_traced_without_casts(trial_.subject())) {
       return Outcome::unchecked("autocast does not apply to Meta tensors");
     }
-    if (!trial_.accepted() && !trial_.wants(Rule::MetaAccepts)) return Outcome::unchecked("the call was rejected");
+    if (!trial_.accepted() && !trial_.wants(Rule::MetaAccepts))
+      return Outcome::unchecked("the call was rejected");
 
     const Inference inference = infer(trial_);
     if (!inference.inferred() && inference.answer != Answer::Rejected) {
@@ -103,12 +109,14 @@ class MetaCheck {
     judge(sweep_.written(), inference);
     if (trial_.settings().variants && trial_.accepted() && compares_variants()) judge_variants();
     if (compared_ > 0) return Outcome::pass(compared_);
-    return Outcome::unchecked(trial_.accepted() ? "Meta tensors are rejected: " + inference.error : "the call was rejected");
+    return Outcome::unchecked(trial_.accepted() ? "Meta tensors are rejected: " + inference.error
+                                                : "the call was rejected");
   }
 
  private:
   bool compares_variants() const {
-    return !(trial_.settings().rules & RuleSet{Rule::DtypeMeta, Rule::MetaShape, Rule::MetaStrides, Rule::MetaAccepts})
+    return !(trial_.settings().rules &
+             RuleSet{Rule::DtypeMeta, Rule::MetaShape, Rule::MetaStrides, Rule::MetaAccepts})
                 .empty();
   }
 
@@ -118,9 +126,9 @@ class MetaCheck {
       judge(*one, infer(*one->trial));
     }
     if (trial_.wants(Rule::DtypeMeta) && is_traced_without_casts(trial_.subject())) {
-      for (const auto& [plain, cast] : sweep_.autocast_pairs()) {
-        const bool changed = plain->accepted && cast->accepted && dtype_words(plain->real) != dtype_words(cast->real);
-        if (changed && cast != &sweep_.written()) judge(*cast, infer(*cast->trial));
+      for (const AutocastPair& pair : sweep_.autocast_pairs()) {
+        if (pair.changes_dtypes() && pair.cast != &sweep_.written())
+          judge(*pair.cast, infer(*pair.cast->trial));
       }
     }
     if (!trial_.wants(Rule::MetaStrides)) return;
@@ -144,11 +152,13 @@ class MetaCheck {
              "accepts a call that is rejected on Meta tensors: " + inference.error, "rejected on Meta");
     } else if (inference.inferred()) {
       sweep_.add_row(result_, one).inferred["meta"] = dtype_words(inference.forms);
-      const Case* harmless = sweep_.extra(one.change, with_harmless_data(*one.trial), one.trial->call().context);
+      const Case* harmless =
+          sweep_.extra(one.change, with_harmless_data(*one.trial), one.trial->call().context);
       if (harmless == nullptr || harmless->accepted) return;  // Only values were at fault, and Meta has none.
       accepts_too_much_ = true;
       report(result_, one, Rule::MetaAccepts, "accepted on Meta",
-             "rejects a call that is accepted on Meta tensors: " + one.trial->rejection().message, "accepted on Meta");
+             "rejects a call that is accepted on Meta tensors: " + one.trial->rejection().message,
+             "accepted on Meta");
     }
   }
 
@@ -189,7 +199,8 @@ class MetaCheck {
   Outcome without_kernel(const Inference& inference) {
     const OperatorInfo& info = trial_.info();
     const bool traced_through = info.is_composite() || !trial_.subject().handle;
-    if (inference.answer == Answer::DataDependent || (inference.answer == Answer::ReadsMemory && traced_through)) {
+    if (inference.answer == Answer::DataDependent ||
+        (inference.answer == Answer::ReadsMemory && traced_through)) {
       return Outcome::not_applicable("it needs its arguments' values");
     }
     const bool inner = !inference.lacking.empty() && inference.lacking != info.name;
@@ -199,7 +210,8 @@ class MetaCheck {
     if (native) text += " in C++";
     if (inference.answer == Answer::ReadsMemory) text += ", and its kernel for every device reads memory";
     if (native) text += fmt::format("; {}", kPythonIsInvisible);
-    // PyTorch registers hundreds of Meta kernels from Python, which is no fault of the operators that call them.
+    // PyTorch registers hundreds of Meta kernels from Python, which is no fault of the operators that call
+    // them.
     if (!(native && inner && inference.lacking.starts_with("aten::"))) {
       Finding finding = trial_.finding(Rule::MetaMissing, "", text);
       if (inner) finding.cause = inference.lacking;

@@ -15,12 +15,16 @@ namespace {
 
 using Answer = Inference::Answer;
 
-std::atomic<FakeRunner> fake_runner = nullptr;  // NOLINT(*-avoid-non-const-global-variables): the Python door's hook
+/// ATen sends devices that it doesn't know to operators that exist only to be overridden.
+constexpr std::string_view kStub = "_overrideable not implemented";
+
+std::atomic<FakeRunner> fake_runner = nullptr;
 
 at::Tensor to_meta(const at::Tensor& tensor) {
   const auto extent = static_cast<std::int64_t>(tensor.storage().nbytes() / tensor.itemsize());
   at::Tensor meta(at::detail::empty_meta({extent}, tensor.scalar_type()));
-  meta.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(), tensor.storage_offset());
+  meta.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(),
+                                                    tensor.storage_offset());
   meta._set_conj(tensor.is_conj());
   meta._set_neg(tensor.is_neg());
   return meta;
@@ -31,7 +35,7 @@ ResultForms run_meta(const Trial& trial) {
   for (const at::Tensor& tensor : trial.arguments().originals()) tensors.push_back(to_meta(tensor));
   // A kernel that serves every device may have been written with only CPU in mind.
   std::optional<SealedMemory> sealed;
-  if (!trial.info().has_kernel("Meta")) sealed.emplace(tensors);
+  if (!trial.info().has_kernel("Meta") && trial.info().name_space() != "aten") sealed.emplace(tensors);
   return forms_of(invoke_on(c10::kMeta, trial, tensors), trial.info());
 }
 
@@ -50,16 +54,21 @@ Inference diagnose(const OperatorInfo& info, std::string error) {
     inference.answer = Answer::ReadsMemory;
   } else if (mentions(inference.error,
                       {"cannot be called on meta", "copy out of meta", "data-dependent", "data dependent",
-                       "data-independent", "datadependent", "dynamicoutputshape", "get_ctx", "on the cpu", "on cpu",
-                       "cpu int64 tensor", "cpu tensor", "meta tensor without output_size", "convert meta"})) {
+                       "data-independent", "datadependent", "dynamicoutputshape", "get_ctx", "on the cpu",
+                       "on cpu", "cpu int64 tensor", "cpu tensor", "meta tensor without output_size",
+                       "convert meta"})) {
     inference.answer = Answer::DataDependent;
-  } else if (mentions(inference.error, {"run this operator with meta", "meta' backend", "no fake impl",
-                                        "unsupportedoperator", "unsupported device type", "find the fake impl",
-                                        "abstract impl"})) {
+  } else if (mentions(inference.error,
+                      {"run this operator with meta", "meta' backend", "no fake impl", "unsupportedoperator",
+                       "unsupported device type", "find the fake impl", "abstract impl"})) {
     inference.lacking = operator_named_in(inference.error);
     const OperatorInfo* lacking = find_operator(inference.lacking);
-    const bool by_nature = is_tagged_data_dependent(info) || (lacking != nullptr && is_tagged_data_dependent(*lacking));
+    const bool by_nature =
+        is_tagged_data_dependent(info) || (lacking != nullptr && is_tagged_data_dependent(*lacking));
     inference.answer = by_nature ? Answer::DataDependent : Answer::Missing;
+  } else if (const std::size_t stub = inference.error.find(kStub); stub != std::string::npos) {
+    inference.answer = Answer::Missing;
+    inference.lacking = "aten::" + inference.error.substr(0, inference.error.find(' ', stub));
   }
   return inference;
 }

@@ -1,5 +1,5 @@
-// dtype/promotion between overloads. Functionalization swaps one form for another, so the in-place and `out=` forms
-// must take a destination of the dtype that the functional form returns, and none that cannot hold it.
+// dtype/promotion between overloads. Functionalization swaps one form for another, so the in-place and `out=`
+// forms must take a destination of the dtype that the functional form returns, and none that cannot hold it.
 #include <ATen/ops/empty.h>
 #include <fmt/format.h>
 
@@ -25,18 +25,22 @@ struct Attempt {
   std::optional<std::string> error;
 };
 
-bool is_tensor(const Parameter& parameter) { return parameter.type.kind == TypeKind::Tensor && !parameter.type.list; }
+bool is_tensor(const Parameter& parameter) {
+  return parameter.type.kind == TypeKind::Tensor && !parameter.type.list;
+}
 bool writes(const OperatorInfo& info) { return std::ranges::any_of(info.arguments, &Parameter::written); }
 
 /// Whether `writing` is `functional` in place, or with one `out` argument for each result.
 bool is_form_of(const OperatorInfo& writing, const OperatorInfo& functional) {
   const std::size_t inputs = functional.arguments.size();
-  if (writes(functional) || functional.returns.empty() || !std::ranges::all_of(functional.returns, is_tensor) ||
-      inputs == 0 || writing.arguments.size() < inputs) {
+  if (writes(functional) || functional.returns.empty() ||
+      !std::ranges::all_of(functional.returns, is_tensor) || inputs == 0 ||
+      writing.arguments.size() < inputs) {
     return false;
   }
   const bool in_place = writing.arguments.size() == inputs;
-  if (in_place ? functional.returns.size() != 1 : writing.arguments.size() != inputs + functional.returns.size()) {
+  if (in_place ? functional.returns.size() != 1
+               : writing.arguments.size() != inputs + functional.returns.size()) {
     return false;
   }
   for (std::size_t i = 0; i < writing.arguments.size(); ++i) {
@@ -72,7 +76,8 @@ std::vector<const OperatorInfo*> other_forms(const OperatorInfo& info) {
 }
 
 /// Runs another form on the trial's first `inputs` arguments, and an empty `out` of each of `outs`.
-Attempt run_form(const c10::OperatorHandle& form, const Trial& trial, std::size_t inputs, const Types& outs = {}) {
+Attempt run_form(const c10::OperatorHandle& form, const Trial& trial, std::size_t inputs,
+                 const Types& outs = {}) {
   const ExecutionScope scope(trial);
   try {
     torch::jit::Stack stack = trial.arguments().stack(trial.arguments().fresh());
@@ -81,8 +86,9 @@ Attempt run_form(const c10::OperatorHandle& form, const Trial& trial, std::size_
     form.callBoxed(stack);
     Attempt attempt;
     for (const c10::IValue& result : stack) {
-      attempt.results.push_back(result.isTensor() && result.toTensor().defined() ? result.toTensor().scalar_type()
-                                                                                 : ScalarType::Undefined);
+      attempt.results.push_back(result.isTensor() && result.toTensor().defined()
+                                    ? result.toTensor().scalar_type()
+                                    : ScalarType::Undefined);
     }
     return attempt;
   } catch (...) {
@@ -102,7 +108,8 @@ class OverloadsCheck {
     const Trial& trial = *one.trial;
     const std::size_t inputs = trial.values().size();
     Types returned;
-    for (const auto& forms : one.real) returned.push_back(forms.empty() ? ScalarType::Undefined : forms[0].dtype);
+    for (const auto& forms : one.real)
+      returned.push_back(forms.empty() ? ScalarType::Undefined : forms[0].dtype);
     const auto* first = trial.values()[0].get_if<TensorValue>();
     if (first == nullptr || std::ranges::count(returned, ScalarType::Undefined) > 0) return;
 
@@ -114,7 +121,8 @@ class OverloadsCheck {
       return;
     }
     judge(one, returned, returned, run_form(handle_, trial, inputs, returned).error);
-    if (!c10::canCast(returned[0], narrow[0])) judge(one, returned, narrow, run_form(handle_, trial, inputs, narrow).error);
+    if (!c10::canCast(returned[0], narrow[0]))
+      judge(one, returned, narrow, run_form(handle_, trial, inputs, narrow).error);
   }
 
   /// The case is of a writing form.
@@ -129,22 +137,25 @@ class OverloadsCheck {
         std::ranges::count(functional.results, ScalarType::Undefined) > 0) {
       return;
     }
-    judge(one, functional.results, destinations, one.accepted ? std::nullopt : std::optional(trial.rejection().message));
+    judge(one, functional.results, destinations,
+          one.accepted ? std::nullopt : std::optional(trial.rejection().message));
   }
 
  private:
-  void judge(const Case& one, const Types& returned, const Types& destinations, const std::optional<std::string>& error) {
+  void judge(const Case& one, const Types& returned, const Types& destinations,
+             const std::optional<std::string>& error) {
     ++compared_;
     const bool own_writes = writes(one.trial->info());
     const auto disagree = [&](std::size_t result, const std::string& deed) {
       const std::string returns = "returns " + dtype_name(returned[result]);
-      report(result_, one, Rule::DtypePromotion, other_.name,
-             fmt::format("{}, but {} {}", own_writes ? deed : returns, other_.name, own_writes ? returns : deed),
-             fmt::format("real {}, destination {} {}", dtype_name(returned[result]), dtype_name(destinations[result]),
-                         error ? "rejected" : "accepted"));
+      report(
+          result_, one, Rule::DtypePromotion, other_.name,
+          fmt::format("{}, but {} {}", own_writes ? deed : returns, other_.name, own_writes ? returns : deed),
+          fmt::format("real {}, destination {} {}", dtype_name(returned[result]),
+                      dtype_name(destinations[result]), error ? "rejected" : "accepted"));
     };
     if (error) {
-      if (destinations == returned && blames_a_dtype(*error)) {
+      if (destinations == returned && blames_a_dtype(*error) && !mentions(*error, {"not implemented for"})) {
         disagree(0, fmt::format("refuses to write {} ({})", dtype_name(returned[0]), *error));
       }
       return;
@@ -165,7 +176,8 @@ class OverloadsCheck {
 }  // namespace
 
 Outcome check_overloads(const Trial& trial, OperatorResult& result) {
-  if (trial.call().context.autocast) return Outcome::not_applicable("autocast applies to functional forms only");
+  if (trial.call().context.autocast)
+    return Outcome::not_applicable("autocast applies to functional forms only");
   const auto forms = trial.subject().handle ? other_forms(trial.info()) : std::vector<const OperatorInfo*>{};
   if (forms.empty()) return Outcome::not_applicable("it has no functional, in-place or out= counterpart");
   std::int64_t compared = 0;

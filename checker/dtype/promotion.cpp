@@ -1,4 +1,5 @@
-// dtype/promotion: a pointwise operator should promote as PyTorch's do, because compilers assume that it does.
+// dtype/promotion: a pointwise operator should promote as PyTorch's do, because compilers assume that it
+// does.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,7 +21,8 @@ bool is_promotable(const Combination& combination) {
 }
 
 /// The number of cases compared.
-std::int64_t check_output(std::size_t output, const OperatorInfo& info, Sweep& sweep, OperatorResult& result) {
+std::int64_t check_output(std::size_t output, const OperatorInfo& info, Sweep& sweep,
+                          OperatorResult& result) {
   std::vector<const Case*> cases;
   std::vector<Observation> observations;
   for (const Case* one : sweep.cases()) {
@@ -39,13 +41,17 @@ std::int64_t check_output(std::size_t output, const OperatorInfo& info, Sweep& s
     shown_alone = true;
     const std::string_view dtype = name_of(observations[i].result);
     report(result, *cases[i], Rule::DtypePromotion, concerns,
-           fmt::format("is pointwise, but returns {} as {}, which none of PyTorch's promotion kinds gives", dtype, concerns),
+           fmt::format("is pointwise, but returns {} as {}, which none of PyTorch's promotion kinds gives",
+                       dtype, concerns),
            fmt::format("real {}", dtype));
   }
   for (std::size_t i = 0; i < cases.size() && !shown_alone; ++i) {
-    report(result, *cases[i], Rule::DtypePromotion, concerns,
-           fmt::format("is pointwise, but no one of PyTorch's promotion kinds gives {} in all of this call's variants", concerns),
-           fmt::format("real {}", name_of(observations[i].result)));
+    report(
+        result, *cases[i], Rule::DtypePromotion, concerns,
+        fmt::format(
+            "is pointwise, but no one of PyTorch's promotion kinds gives {} in all of this call's variants",
+            concerns),
+        fmt::format("real {}", name_of(observations[i].result)));
   }
   return std::ssize(cases);
 }
@@ -63,8 +69,9 @@ Outcome check_promotion(const Trial& trial, OperatorResult& result) {
     const bool declared = output < claimed.size() && claimed[output].dtype;
     if (!info.returns[output].written && !declared) compared += check_output(output, info, sweep, result);
   }
-  return compared > 0 ? Outcome::pass(compared)
-                      : Outcome::not_applicable("its outputs' dtypes are declared, or are those of written arguments");
+  return compared > 0
+             ? Outcome::pass(compared)
+             : Outcome::not_applicable("its outputs' dtypes are declared, or are those of written arguments");
 }
 
 void name_observed_rules(const OperatorInfo& info, const Claims& claims, OperatorResult& result) {
@@ -75,13 +82,15 @@ void name_observed_rules(const OperatorInfo& info, const Claims& claims, Operato
     if (!is_promotable(combination)) continue;
     if (by_output.size() < row.real.size()) by_output.resize(row.real.size());
     for (std::size_t output = 0; output < row.real.size(); ++output) {
-      if (const auto dtype = parse_dtype(row.real[output])) by_output[output].push_back({combination, *dtype});
+      if (const auto dtype = parse_dtype(row.real[output]))
+        by_output[output].push_back({combination, *dtype});
     }
   }
   auto& rules = result.dtypes.rules;
   if (rules.size() < by_output.size()) rules.resize(by_output.size());
   for (std::size_t output = 0; output < by_output.size(); ++output) {
-    if (by_output[output].empty() || (output < claims.outputs.size() && claims.outputs[output].dtype)) continue;
+    if (by_output[output].empty() || (output < claims.outputs.size() && claims.outputs[output].dtype))
+      continue;
     if (output < info.returns.size() && info.returns[output].written) {
       rules[output] = "that of the written argument";
     } else {

@@ -25,8 +25,8 @@ double real_part(const Value& number) {
 }  // namespace
 
 bool is_index_name(std::string_view name) {
-  return mentions(name, {"index", "indices", "idx", "offset", "mask", "cond", "length", "size", "pivot", "sorter",
-                         "ptr", "repeats"});
+  return mentions(name, {"index", "indices", "idx", "offset", "mask", "cond", "length", "size", "pivot",
+                         "sorter", "ptr", "repeats"});
 }
 
 void retype(TensorValue& tensor, Dtype dtype) {
@@ -52,10 +52,12 @@ void retype_numbers(Value& value, Dtype dtype) {
   switch (kind_of(dtype)) {
     case DtypeKind::Bool: value = real != 0; break;
     case DtypeKind::Floating: value = real; break;
-    case DtypeKind::Complex: value = std::complex<double>(real, 0); break;
+    // Without an imaginary part it would pass for a real number.
+    case DtypeKind::Complex: value = std::complex<double>(real, 0.5); break;
     default:
       // An infinity or a NaN has no integer to stand for it.
-      if (!value.is<std::int64_t>() && std::abs(real) < 0x1p62) value = static_cast<std::int64_t>(away_from_zero(real));
+      if (!value.is<std::int64_t>() && std::abs(real) < 0x1p62)
+        value = static_cast<std::int64_t>(away_from_zero(real));
   }
 }
 

@@ -7,8 +7,9 @@
 
 namespace opvet {
 
-/// A Meta tensor's memory is a null pointer. While this lives, a kernel that asks for that of the given tensors, or
-/// of any that an operator returns on this thread, gets an exception instead of a crash.
+/// A Meta tensor's memory is a null pointer. While this lives, a kernel outside ATen that asks for that of
+/// the given tensors, or of any that an operator returns on this thread, gets an exception instead of a
+/// crash.
 class SealedMemory {
  public:
   /// How the exception's text starts, in lower case.

@@ -18,7 +18,9 @@ Case::Case(const Trial& executed, Change how)
   if (accepted) real = forms_of(executed.expected(), executed.info());
 }
 
-Sweep::Sweep(const Trial& trial) : trial_(trial) { distinct_.push_back(&all_.emplace_back(trial, Change::None)); }
+Sweep::Sweep(const Trial& trial) : trial_(trial) {
+  distinct_.push_back(&all_.emplace_back(trial, Change::None));
+}
 
 const std::vector<const Case*>& Sweep::cases() {
   if (!cases_.empty()) return cases_;
@@ -66,7 +68,9 @@ void Sweep::add_autocast_pair(Change change, std::vector<Value> values, Dtype lo
   if (plain == nullptr) return;
   context.autocast = lower;
   const Case* cast = once(change, plain->trial->values(), context);
-  if (cast == nullptr || std::ranges::find(*autocast_pairs_, cast, &AutocastPair::cast) != autocast_pairs_->end()) return;
+  if (cast == nullptr ||
+      std::ranges::find(*autocast_pairs_, cast, &AutocastPair::cast) != autocast_pairs_->end())
+    return;
   autocast_pairs_->push_back({plain, cast});
 }
 
@@ -74,7 +78,8 @@ const Case* Sweep::extra(Change change, std::vector<Value> values, const Context
   std::unique_ptr<Trial> variant;
   try {
     // Nothing promised that the operator takes other shapes, so a crash on one is only a warning.
-    variant = trial_.variant(std::move(values), context, change == Change::ZeroDim ? std::optional(Origin::Guessed) : std::nullopt);
+    variant = trial_.variant(std::move(values), context,
+                             change == Change::ZeroDim ? std::optional(Origin::Guessed) : std::nullopt);
   } catch (const std::exception&) {
     return nullptr;  // Sparse and mkldnn tensors exist in only some dtypes.
   }
@@ -100,18 +105,26 @@ void Sweep::tabulate(OperatorResult& result) {
 
 DtypeRow& Sweep::add_row(OperatorResult& result, const Case& one) {
   tabulated_.push_back(&one);
-  return result.dtypes.rows.emplace_back(DtypeRow{
-      .inputs = one.terms, .forward = one.accepted ? Support::Yes : Support::No, .real = dtype_words(one.real)});
+  return result.dtypes.rows.emplace_back(DtypeRow{.inputs = one.terms,
+                                                  .forward = one.accepted ? Support::Yes : Support::No,
+                                                  .real = dtype_words(one.real)});
 }
 
 Finding* report(OperatorResult& result, const Case& one, Rule rule, const std::string& concerns,
                 std::string_view text, std::string_view brief) {
-  const auto old = std::ranges::find_if(
-      result.findings, [&](const Finding& finding) { return finding.rule == rule && finding.concerns == concerns; });
+  const auto old = std::ranges::find_if(result.findings, [&](const Finding& finding) {
+    return finding.rule == rule && finding.concerns == concerns;
+  });
   const bool first = old == result.findings.end();
   Finding& finding = first ? result.findings.emplace_back(one.trial->finding(rule, concerns, text)) : *old;
   finding.combinations.push_back(fmt::format("{}: {}", fmt::join(one.terms, ", "), brief));
   return first ? &finding : nullptr;
+}
+
+void mark_inherited(Finding& finding, const std::string& cause) {
+  finding.severity = Severity::Warning;
+  finding.cause = cause;
+  finding.message += fmt::format(" (inherited from {})", cause);
 }
 
 const Slot* first_floating_input(const Trial& trial) {

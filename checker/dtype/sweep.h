@@ -29,6 +29,11 @@ struct Case {
 struct AutocastPair {
   const Case* plain;
   const Case* cast;
+
+  /// Both are accepted, and give different dtypes.
+  bool changes_dtypes() const {
+    return plain->accepted && cast->accepted && dtype_words(plain->real) != dtype_words(cast->real);
+  }
 };
 
 class Sweep {
@@ -37,11 +42,12 @@ class Sweep {
 
   const Case& written() const { return all_.front(); }
 
-  /// The call as written, then its variants, simplest first. A call that is rejected or under autocast has none.
+  /// The call as written, then its variants, simplest first. A call that is rejected or under autocast has
+  /// none.
   const std::vector<const Case*>& cases();
 
-  /// The call under each autocast dtype, or under its own if it has one, then such variants as autocast treats
-  /// differently.
+  /// The call under each autocast dtype, or under its own if it has one, then such variants as autocast
+  /// treats differently.
   const std::vector<AutocastPair>& autocast_pairs();
 
   /// Executes other values once, outside both lists. Null if they cannot be built or are known to be fatal.
@@ -67,10 +73,14 @@ class Sweep {
   std::optional<std::vector<AutocastPair>> autocast_pairs_;
 };
 
-/// Reports a fault that the case shows. One cause is one finding: the first case gives it its call, and each adds a
-/// line, made of its terms and `brief`, to its combinations. Returns the finding if this case is its first.
+/// Reports a fault that the case shows. One cause is one finding: the first case gives it its call, and each
+/// adds a line, made of its terms and `brief`, to its combinations. Returns the finding if this case is its
+/// first.
 Finding* report(OperatorResult& result, const Case& one, Rule rule, const std::string& concerns,
                 std::string_view text, std::string_view brief);
+
+/// Makes it a warning that names what in ATen is really at fault.
+void mark_inherited(Finding& finding, const std::string& cause);
 
 /// The first floating input, which is where an earlier operator's result usually goes.
 const Slot* first_floating_input(const Trial& trial);

@@ -15,7 +15,9 @@ using Values = std::vector<Value>;
 constexpr std::int64_t kThoroughCalls = 16;
 constexpr std::int64_t kTurns = 6;
 
-const Parameter& parameter_of(const Trial& trial, const Slot& slot) { return trial.info().arguments[slot.argument]; }
+const Parameter& parameter_of(const Trial& trial, const Slot& slot) {
+  return trial.info().arguments[slot.argument];
+}
 Dtype dtype_at(const Trial& trial, const Slot& slot) { return tensor_at(trial.values(), slot).dtype; }
 
 /// An index, a mask or a quantized tensor: it may change width, but never kind.
@@ -41,13 +43,14 @@ std::optional<Dtype> lead_dtype(const Trial& trial) {
 /// complex, at the new precision, and so does a real partner of a complex one.
 Dtype follower(Dtype own, Dtype lead, Dtype target) {
   if (!is_inexact(own) || kind_of(own) == kind_of(lead)) return target;
-  if (kind_of(own) == DtypeKind::Complex) return target == Float32 ? Complex64 : target == Float64 ? Complex128 : target;
+  if (kind_of(own) == DtypeKind::Complex)
+    return target == Float32 ? Complex64 : target == Float64 ? Complex128 : target;
   return target == Complex64 ? Float32 : target == Complex128 ? Float64 : target;
 }
 
 bool broadcast(const Shape& a, const Shape& b) {
-  return std::equal(a.rbegin(), a.rbegin() + static_cast<std::ptrdiff_t>(std::min(a.size(), b.size())), b.rbegin(),
-                    [](std::int64_t x, std::int64_t y) { return x == y || x == 1 || y == 1; });
+  return std::equal(a.rbegin(), a.rbegin() + static_cast<std::ptrdiff_t>(std::min(a.size(), b.size())),
+                    b.rbegin(), [](std::int64_t x, std::int64_t y) { return x == y || x == 1 || y == 1; });
 }
 
 class Deriver {
@@ -101,7 +104,8 @@ class Deriver {
     const auto lead = lead_dtype(trial_);
     const auto exact = [&](const Slot* slot) { return !is_inexact(dtype_at(trial_, *slot)); };
     if (!lead || !is_inexact(*lead) || std::ranges::none_of(data_, exact)) return;
-    if (attempt_(Change::Uniform, with_uniform_dtype(trial_, *lead, Reaching::Integers), trial_.call().context)) {
+    if (attempt_(Change::Uniform, with_uniform_dtype(trial_, *lead, Reaching::Integers),
+                 trial_.call().context)) {
       reaching_ = Reaching::Integers;
     } else {
       std::erase_if(data_, exact);
@@ -110,8 +114,8 @@ class Deriver {
 
   void vary_all() {
     const auto all = [&](Dtype dtype) { return offer(Change::Uniform, [&] { return uniform(dtype); }); };
-    for (const Dtype dtype :
-         {Float32, Float64, Int64, Int32, Float16, BFloat16, Complex64, Bool, UInt8, Int8, Int16, Complex128}) {
+    for (const Dtype dtype : {Float32, Float64, Int64, Int32, Float16, BFloat16, Complex64, Bool, UInt8, Int8,
+                              Int16, Complex128}) {
       all(dtype);
     }
     if (!thorough_) return;
@@ -129,7 +133,11 @@ class Deriver {
       if (slot->is_out) {
         for (const Dtype dtype : {Float64, Int64, Float32}) one(dtype);
       } else if (std::ranges::find(data_, slot) == data_.end()) {
-        one(own == Bool ? UInt8 : own == Int64 ? Int32 : own == Float64 ? Float32 : is_inexact(own) ? Float64 : Int64);
+        one(own == Bool       ? UInt8
+            : own == Int64    ? Int32
+            : own == Float64  ? Float32
+            : is_inexact(own) ? Float64
+                              : Int64);
       } else {
         // The first call may have lacked an optional tensor, so it doesn't wait for its turn.
         if (!thorough_ && parameter_of(trial_, *slot).type.optional) {
@@ -153,7 +161,8 @@ class Deriver {
   void vary_numbers() {
     for (std::size_t i = 0; i < trial_.values().size(); ++i) {
       if (!holds_numbers(i)) continue;
-      const auto one = [&](Dtype kind, std::optional<Dtype> tensors, std::optional<Dtype> default_dtype = {}) {
+      const auto one = [&](Dtype kind, std::optional<Dtype> tensors,
+                           std::optional<Dtype> default_dtype = {}) {
         const auto make = [&] {
           Values values = uniform(tensors);
           retype_numbers(values[i], kind);

@@ -14,12 +14,12 @@ enum class Change : std::uint8_t { None, Uniform, Mixed, ZeroDim, Number, DtypeA
 /// Runs a variant and says whether the operator accepted it.
 using TryVariant = std::function<bool(Change, std::vector<Value>, const Context&)>;
 
-/// Offers the variants, simplest first. Rarer dtypes are offered only where commoner ones were accepted. Calls that
-/// aren't `is_thorough` take turns: each gets a different sixth.
+/// Offers the variants, simplest first. Rarer dtypes are offered only where commoner ones were accepted.
+/// Calls that aren't `is_thorough` take turns: each gets a different sixth.
 void derive_variants(const Trial& trial, const TryVariant& attempt);
 
-/// An operator's first call gets every variant. So do the next few, unless they were generated for ATen, where
-/// thousands of operators share the time.
+/// An operator's first call gets every variant. So do the next few, unless they were generated for ATen,
+/// where thousands of operators share the time.
 bool is_thorough(const Trial& trial);
 
 /// Which of a call's tensors an even change of dtype reaches.

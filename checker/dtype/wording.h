@@ -10,18 +10,21 @@ namespace opvet {
 /// Whether the text holds one of the phrases, which are in lower case, in any case.
 inline bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
   const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
-  return std::ranges::any_of(
-      phrases, [&](std::string_view phrase) { return !std::ranges::search(text, phrase, {}, lower).empty(); });
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) {
+    return !std::ranges::search(text, phrase, {}, lower).empty();
+  });
 }
 
 /// Whether an error is about dtypes, as opposed to shapes, values or memory.
 inline bool blames_a_dtype(std::string_view error) {
-  return mentions(error, {"dtype", " type", "_type", "scalartype", "float", "double", "half", "long", "bool"});
+  return mentions(error,
+                  {"dtype", " type", "_type", "scalartype", "float", "double", "half", "long", "bool"});
 }
 
 /// Whether an error says that something is left out on purpose.
 inline bool is_refusal(std::string_view error) {
-  return mentions(error, {"not implemented", "not support", "n't support", "unsupported", "not yet", "only support"});
+  return mentions(
+      error, {"not implemented", "not support", "n't support", "unsupported", "not yet", "only support"});
 }
 
 }  // namespace opvet

@@ -14,7 +14,8 @@ using torch::autograd::variable_list;
 template <class... Tensors>
 Tensor below_autograd(const char* name, const Tensors&... tensors) {
   const at::AutoDispatchBelowADInplaceOrView guard;
-  return c10::Dispatcher::singleton().findSchemaOrThrow(name, "").typed<Tensor(const Tensors&...)>().call(tensors...);
+  return c10::Dispatcher::singleton().findSchemaOrThrow(name, "").typed<Tensor(const Tensors&...)>().call(
+      tensors...);
 }
 
 void check_matrix(const Tensor& x) { TORCH_CHECK(x.dim() == 2, "x must be a matrix"); }
@@ -23,7 +24,9 @@ void check_matrix(const Tensor& x) { TORCH_CHECK(x.dim() == 2, "x must be a matr
 
 Tensor magnitude_cpu(const Tensor& x) { return x.abs().contiguous(); }
 Tensor magnitude_meta(const Tensor& x) { return x.new_empty(x.sizes()); }
-Tensor magnitude_fixed_meta(const Tensor& x) { return x.new_empty(x.sizes(), c10::toRealValueType(x.scalar_type())); }
+Tensor magnitude_fixed_meta(const Tensor& x) {
+  return x.new_empty(x.sizes(), c10::toRealValueType(x.scalar_type()));
+}
 
 struct Magnitude : torch::autograd::Function<Magnitude> {
   static Tensor forward(AutogradContext* context, const Tensor& x, const char* name) {
@@ -108,7 +111,8 @@ Tensor same_sign_fixed_meta(const Tensor& a, const Tensor& b) {
   return contiguous_mask(a);
 }
 
-// dtype/declared, with --spec examples/declared.toml: it says that the result has x's dtype, but a sum of integers is int64.
+// dtype/declared, with --spec examples/declared.toml: it says that the result has x's dtype, but a sum of
+// integers is int64.
 
 Tensor running_total(const Tensor& x) { return x.flatten().cumsum(0); }
 Tensor running_total_fixed(const Tensor& x) { return x.flatten().cumsum(0, x.scalar_type()); }
@@ -137,7 +141,8 @@ Tensor row_energy_fixed(const Tensor& x) {
 // dtype/autocast-input: it needs full precision, but has no autocast kernel to restore it.
 
 Tensor soft_sign(const Tensor& x) {
-  TORCH_CHECK(x.scalar_type() == at::kFloat || x.scalar_type() == at::kDouble, "x must be float32 or float64");
+  TORCH_CHECK(x.scalar_type() == at::kFloat || x.scalar_type() == at::kDouble,
+              "x must be float32 or float64");
   return x / (x * x + 1).sqrt();
 }
 
@@ -152,7 +157,8 @@ template <bool kFixed>
 struct ScaleRows : torch::autograd::Function<ScaleRows<kFixed>> {
   static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& scale) {
     check_matrix(x);
-    TORCH_CHECK(scale.dim() == 1 && scale.size(0) == x.size(0), "scale must be a vector with one element for each row of x");
+    TORCH_CHECK(scale.dim() == 1 && scale.size(0) == x.size(0),
+                "scale must be a vector with one element for each row of x");
     TORCH_CHECK(x.is_floating_point() && scale.is_floating_point(), "x and scale must have floating dtypes");
     context->save_for_backward({x, scale});
     return x * scale.unsqueeze(1);
@@ -164,7 +170,8 @@ struct ScaleRows : torch::autograd::Function<ScaleRows<kFixed>> {
   }
 };
 
-// With --device lazy. dtype/backend: the device counts in int32. backend/result: it counts the wrong elements.
+// With --device lazy. dtype/backend: the device counts in int32. backend/result: it counts the wrong
+// elements.
 
 Tensor count_above_zero(const Tensor& x) { return x.gt(0).sum(); }
 Tensor count_above_zero_in_int32(const Tensor& x) { return x.gt(0).sum(at::kInt); }

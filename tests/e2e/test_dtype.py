@@ -1,6 +1,6 @@
-"""The dtype rules through the real program: devices, crashes in variants, and the table in the report."""
+"""The dtype rules through the real program: devices, specs, and the table in the report."""
 
-from conftest import EXAMPLES, call, library, tensor
+from conftest import EXAMPLES, ROOT, call, library, tensor
 
 X = tensor([0.1, -1.7, 2.3])
 BACKEND = ("--select", "dtype/backend,backend")
@@ -15,6 +15,14 @@ def test_the_report_keeps_the_real_and_inferred_dtype_of_each_combination(opvet)
     assert result.status == 1
 
 
+def test_a_spec_declares_a_rule_that_a_variant_breaks(opvet):
+    calls = [call("example::running_total", X), call("example::running_total_fixed", X)]
+    spec = ROOT / "examples/declared.toml"
+    result = opvet.check("--load", EXAMPLES, "--spec", spec, "--select", "dtype/declared", calls=calls)
+    assert result.rules("example::running_total") == {"dtype/declared"}
+    assert result.operators["example::running_total_fixed"]["status"] == "pass"
+
+
 def test_a_finding_under_autocast_comes_back_from_its_call_alone(opvet):
     options = ("--load", EXAMPLES, "--select", "dtype/autocast")
     matrix = tensor([1, 2, 3, 4], shape=[2, 2])
@@ -25,12 +33,12 @@ def test_a_finding_under_autocast_comes_back_from_its_call_alone(opvet):
 
 
 def test_the_lazy_device_shows_the_examples_faults_and_not_their_twins(opvet):
-    names = ["count_positive", "count_positive_fixed", "count_negative", "count_negative_fixed"]
+    names = ["count_above_zero", "count_above_zero_fixed", "count_below_zero", "count_below_zero_fixed"]
     calls = [call(f"example::{name}", X) for name in names]
     result = opvet.check("--load", EXAMPLES, "--device", "lazy", "--no-variants", *BACKEND, calls=calls)
     assert {(finding["op"], finding["rule"]) for finding in result.findings} == {
-        ("example::count_positive", "dtype/backend"),
-        ("example::count_negative", "backend/result"),
+        ("example::count_above_zero", "dtype/backend"),
+        ("example::count_below_zero", "backend/result"),
     }
 
 

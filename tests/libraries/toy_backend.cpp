@@ -1,5 +1,5 @@
-// A PrivateUse1 backend named `toy`, over host memory. It falls back to CPU for all but three operators: its argmax
-// returns int32, its neg forgets the sign, and its sum adds in another order, which is no fault.
+// A PrivateUse1 backend named `toy`, over host memory. It falls back to CPU for all but three operators: its
+// argmax returns int32, its neg forgets the sign, and its sum adds in another order, which is no fault.
 #include <ATen/ATen.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/native/CPUFallback.h>
@@ -19,7 +19,9 @@ struct ToyAllocator : c10::Allocator {
     void* data = c10::alloc_cpu(bytes);
     return {data, data, c10::free_cpu, kToy};
   }
-  void copy_data(void* to, const void* from, std::size_t bytes) const override { default_copy_data(to, from, bytes); }
+  void copy_data(void* to, const void* from, std::size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
 };
 
 c10::Allocator* allocator() {
@@ -37,8 +39,9 @@ Tensor on_host(const Tensor& tensor) {
   return at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), tensor.scalar_type());
 }
 
-Tensor empty(c10::IntArrayRef size, std::optional<c10::ScalarType> dtype, std::optional<c10::Layout> /*layout*/,
-             std::optional<c10::Device> device, std::optional<bool> /*pinned*/, std::optional<c10::MemoryFormat> format) {
+Tensor empty(c10::IntArrayRef size, std::optional<c10::ScalarType> dtype,
+             std::optional<c10::Layout> /*layout*/, std::optional<c10::Device> device,
+             std::optional<bool> /*pinned*/, std::optional<c10::MemoryFormat> format) {
   check_device(device);
   return at::detail::empty_generic(size, allocator(), kToyKeys, c10::dtype_or_default(dtype), format);
 }
@@ -74,7 +77,9 @@ Tensor sum(const Tensor& self, std::optional<c10::ScalarType> dtype) {
   return (values.numel() == 0 ? values.sum(dtype) : values.flip(0).cumsum(0, dtype)[-1]).to(kToy);
 }
 
-void fall_back(const c10::OperatorHandle& op, torch::jit::Stack* stack) { at::native::cpu_fallback(op, stack); }
+void fall_back(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  at::native::cpu_fallback(op, stack);
+}
 
 using ToyGuard = c10::impl::NoOpDeviceGuardImpl<c10::kPrivateUse1>;
 C10_REGISTER_GUARD_IMPL(PrivateUse1, ToyGuard)

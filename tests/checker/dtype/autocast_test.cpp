@@ -37,7 +37,8 @@ struct Square : torch::autograd::Function<Square> {
 
 TORCH_LIBRARY(autocast_test, m) {
   m.def("mixes(Tensor x) -> Tensor", [](const Tensor& x) { return at::dot(at::mm(x, x)[0], x[0]); });
-  m.def("casts_back(Tensor x) -> Tensor", [](const Tensor& x) { return at::dot(at::mm(x, x)[0].to(x.dtype()), x[0]); });
+  m.def("casts_back(Tensor x) -> Tensor",
+        [](const Tensor& x) { return at::dot(at::mm(x, x)[0].to(x.dtype()), x[0]); });
   m.def("joins(Tensor x) -> Tensor", [](const Tensor& x) { return at::cat({x, x}); });
   m.def("square(Tensor x) -> Tensor", [](const Tensor& x) { return Square::apply(x); });
   m.def("single(Tensor x) -> Tensor", in_single);
@@ -63,7 +64,8 @@ TEST(Autocast, FindsACallThatFailsOnlyUnderAutocast) {
 }
 
 TEST(Autocast, IsTriedWithoutVariantsToo) {
-  EXPECT_THAT(rules_of(check_op("autocast_test::mixes", {at::eye(2)}, as_written({"dtype"}))), ElementsAre("dtype/autocast"));
+  EXPECT_THAT(rules_of(check_op("autocast_test::mixes", {at::eye(2)}, as_written({"dtype"}))),
+              ElementsAre("dtype/autocast"));
 }
 
 TEST(Autocast, OnlyWarnsOfAFaultInheritedFromATen) {
@@ -92,7 +94,8 @@ TEST(Autocast, WarnsOfARejectedLowPrecisionInputOutsideATenOnly) {
   ASSERT_THAT(rules_of(result), ElementsAre("dtype/autocast-input"));
   EXPECT_TRUE(reproduces(result.findings[0]));
   EXPECT_THAT(check("single_with_policy", "dtype").findings, IsEmpty());
-  EXPECT_THAT(check_op("aten::dot", {vector3(), vector3()}, only({"dtype/autocast-input"})).findings, IsEmpty());
+  EXPECT_THAT(check_op("aten::dot", {vector3(), vector3()}, only({"dtype/autocast-input"})).findings,
+              IsEmpty());
 }
 
 TEST(Autocast, NamesThePolicyObserved) {

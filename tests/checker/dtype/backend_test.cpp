@@ -24,8 +24,11 @@ TORCH_LIBRARY(backend_test, m) {
   define(m, "absent", [](const Tensor& /*x*/) -> Tensor { TORCH_CHECK(false, "not on this device"); });
 }
 
-OperatorResult on_lazy(std::string_view op, const std::vector<c10::IValue>& arguments, bool variants = false) {
-  return check_op(op, arguments, {.rules = {Rule::DtypeBackend, Rule::BackendResult}, .variants = variants, .device = "lazy"});
+OperatorResult on_lazy(std::string_view op, const std::vector<c10::IValue>& arguments,
+                       bool variants = false) {
+  return check_op(
+      op, arguments,
+      {.rules = {Rule::DtypeBackend, Rule::BackendResult}, .variants = variants, .device = "lazy"});
 }
 
 TEST(Backend, FindsAnotherDtypeThroughAVariant) {
@@ -36,7 +39,8 @@ TEST(Backend, FindsAnotherDtypeThroughAVariant) {
 }
 
 TEST(Backend, FindsAnotherShapeAndOtherValues) {
-  EXPECT_THAT(on_lazy("backend_test::summed", {vector3()}).findings.at(0).message, HasSubstr("but lazy gives shape []"));
+  EXPECT_THAT(on_lazy("backend_test::summed", {vector3()}).findings.at(0).message,
+              HasSubstr("but lazy gives shape []"));
   EXPECT_THAT(rules_of(on_lazy("backend_test::off", {vector3()})), ElementsAre("backend/result"));
 }
 
@@ -56,7 +60,9 @@ TEST(Backend, IsUncheckedWhereTheDeviceRaises) {
   EXPECT_THAT(outcome.reason, HasSubstr("not on this device"));
 }
 
-TEST(Backend, HasNoJobOnCpu) { EXPECT_THAT(check_op("aten::sin", {vector3()}, only({"backend"})).checks, IsEmpty()); }
+TEST(Backend, HasNoJobOnCpu) {
+  EXPECT_THAT(check_op("aten::sin", {vector3()}, only({"backend"})).checks, IsEmpty());
+}
 
 TEST(Device, MustBeKnownAndHaveKernels) {
   EXPECT_NO_THROW(prepare_device("cpu"));

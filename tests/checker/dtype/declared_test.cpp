@@ -36,7 +36,8 @@ TEST(Declared, EveryKindHoldsForItsOwnOperatorAndNoOtherKindDoes) {
     for (const Example& other : examples) {
       if (other.rule.kind == Kind::SameAs && &other != &example) continue;
       const Status expected = &other == &example ? Status::Pass : Status::Fail;
-      EXPECT_EQ(check(example.op, example.arguments, other.rule).status(), expected) << example.op << " as " << other.op;
+      EXPECT_EQ(check(example.op, example.arguments, other.rule).status(), expected)
+          << example.op << " as " << other.op;
     }
   }
 }
@@ -45,7 +46,8 @@ TEST(Declared, SameAsTheInputBreaksOnComplexInput) {
   const DtypeRule rule{Kind::SameAs, {"self"}};
   const OperatorResult result = check("aten::abs", {vector3()}, rule);
   ASSERT_THAT(rules_of(result), ElementsAre("dtype/declared"));
-  EXPECT_EQ(result.findings[0].message, "aten::abs returns float32 as output 0, but its declared rule gives complex64");
+  EXPECT_EQ(result.findings[0].message,
+            "aten::abs returns float32 as output 0, but its declared rule gives complex64");
   EXPECT_THAT(result.dtypes.rules, ElementsAre("same as self (declared)"));
   EXPECT_TRUE(reproduces(result.findings[0], declaring(rule)));
 }
@@ -59,7 +61,8 @@ TEST(Declared, SameAsTheInputBreaksUnderAutocastUnlessThatIsTheOperatorsPolicy) 
 }
 
 TEST(Declared, AnExplicitDtypeWinsOnlyIfTheRuleSaysSo) {
-  EXPECT_THAT(check("aten::sum", {vector3()}, {Kind::PromoteToInt64}).findings.at(0).combinations[0], HasSubstr("dtype=float64"));
+  EXPECT_THAT(check("aten::sum", {vector3()}, {Kind::PromoteToInt64}).findings.at(0).combinations[0],
+              HasSubstr("dtype=float64"));
 }
 
 TEST(Declared, AppliesToEachElementOfAList) {
@@ -74,11 +77,13 @@ TEST(Declared, ComparesShapesAndLeavesDataDependentSizesOpen) {
     return check_op("aten::nonzero", {matrix2x3()}, as_written({"meta/shape"}), claims);
   };
   EXPECT_EQ(with_shape({-1, 2}).checks.at("declared").status, Status::Pass);
-  EXPECT_THAT(with_shape({-1}).findings.at(0).message, HasSubstr("returns shape [6, 2] as output 0, but its declaration gives shape [?]"));
+  EXPECT_THAT(with_shape({-1}).findings.at(0).message,
+              HasSubstr("returns shape [6, 2] as output 0, but its declaration gives shape [?]"));
 }
 
 TEST(Declared, IsNotApplicableWithoutADeclaration) {
-  EXPECT_EQ(check_op("aten::abs", {vector3()}, only({"dtype/declared"})).checks.at("declared").status, Status::NotApplicable);
+  EXPECT_EQ(check_op("aten::abs", {vector3()}, only({"dtype/declared"})).checks.at("declared").status,
+            Status::NotApplicable);
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ struct Product : torch::autograd::Function<Product<kFlaw>> {
   static Tensors backward(AutogradContext* context, const Tensors& grads) {
     const Tensors saved = context->get_saved_variables();
     TORCH_CHECK(kFlaw != Flaw::Always, "wrong dtype, it claims");
-    TORCH_CHECK(kFlaw != Flaw::NoHalf || grads[0].dtype() != at::kHalf, "backward is not implemented for 'Half'");
+    TORCH_CHECK(kFlaw != Flaw::NoHalf || grads[0].dtype() != at::kHalf,
+                "backward is not implemented for 'Half'");
     if (kFlaw == Flaw::Mix) at::dot(grads[0], saved[0]);
     if (kFlaw == Flaw::AssumesSingle) at::dot(grads[0], at::ones(grads[0].sizes()));
     return {grads[0] * saved[1], grads[0] * saved[0]};
@@ -45,6 +46,10 @@ TORCH_LIBRARY(grad_test, m) {
   m.def("single(Tensor a, Tensor b) -> Tensor", product<Flaw::AssumesSingle>);
   m.def("always(Tensor a, Tensor b) -> Tensor", product<Flaw::Always>);
   m.def("no_half(Tensor a, Tensor b) -> Tensor", product<Flaw::NoHalf>);
+  m.def("calls_huber(Tensor a, Tensor b) -> Tensor",
+        [](const Tensor& a, const Tensor& b) { return at::huber_loss(a, b); });
+  m.def("calls_mse(Tensor a, Tensor b) -> Tensor",
+        [](const Tensor& a, const Tensor& b) { return at::mse_loss(a, b); });
   m.def("double_tangent(Tensor x) -> Tensor", with_double_tangent);
 }
 
@@ -55,6 +60,7 @@ OperatorResult check(const std::string& name) {
 TEST(GradDtype, FindsABackwardThatRaisesOnAMix) {
   const OperatorResult result = check("mix");
   ASSERT_THAT(rules_of(result), ElementsAre("dtype/grad"));
+  EXPECT_EQ(result.status(), Status::Fail);
   EXPECT_EQ(row_of(result, {"a=float32", "b=float64"}).backward, Support::No);
   EXPECT_TRUE(reproduces(result.findings[0]));
 }
@@ -67,7 +73,9 @@ TEST(GradDtype, PassesABackwardThatPromotes) {
   EXPECT_EQ(row_of(result, {"a=float32", "b=float64"}).backward, Support::Yes);
 }
 
-TEST(GradDtype, LeavesABackwardThatAlwaysRaisesToAnotherRule) { EXPECT_THAT(check("always").findings, IsEmpty()); }
+TEST(GradDtype, LeavesABackwardThatAlwaysRaisesToAnotherRule) {
+  EXPECT_THAT(check("always").findings, IsEmpty());
+}
 
 TEST(GradDtype, OnlyTabulatesADtypeThatBackwardLeavesOutOnPurpose) {
   const OperatorResult result = check("no_half");
@@ -76,13 +84,28 @@ TEST(GradDtype, OnlyTabulatesADtypeThatBackwardLeavesOutOnPurpose) {
 }
 
 TEST(GradDtype, FindsATangentOfAnotherDtype) {
-  const Finding finding = check_op("grad_test::double_tangent", {vector3()}, only({"dtype/grad"})).findings.at(0);
+  const Finding finding =
+      check_op("grad_test::double_tangent", {vector3()}, only({"dtype/grad"})).findings.at(0);
   EXPECT_EQ(finding.message, "grad_test::double_tangent gives output 0, which is float32, a float64 tangent");
   EXPECT_TRUE(reproduces(finding));
 }
 
+TEST(GradDtype, OnlyWarnsOfWhatAVariantShowsOfATensFormulas) {
+  for (const auto& [name, cause] :
+       {std::pair{"calls_huber", "HuberLossBackward0"}, {"calls_mse", "aten::mse_loss"}}) {
+    const OperatorResult result = check(name);
+    EXPECT_EQ(result.status(), Status::Pass) << name;
+    ASSERT_THAT(result.findings, Contains(::testing::Field(&Finding::cause, cause)));
+    EXPECT_TRUE(reproduces(result.findings[0])) << name;
+  }
+  EXPECT_EQ(
+      check_op("grad_test::calls_huber", {vector3(), vector3(at::kDouble)}, only({"dtype/grad"})).status(),
+      Status::Fail);
+}
+
 TEST(GradDtype, IsNotApplicableWithoutDerivatives) {
-  EXPECT_EQ(check_op("aten::argmax", {vector3()}, only({"dtype/grad"})).checks.at("grad-dtype").status, Status::NotApplicable);
+  EXPECT_EQ(check_op("aten::argmax", {vector3()}, only({"dtype/grad"})).checks.at("grad-dtype").status,
+            Status::NotApplicable);
 }
 
 }  // namespace

@@ -30,17 +30,23 @@ TORCH_LIBRARY(meta_test, m) {
   define(m, "copy", unary, [](const Tensor& x) { return x.clone(); }, like_input);
   define(m, "add", binary, add, like_first);
   define(m, "add_by_dtypes", binary, add, [](const Tensor& x, const Tensor& y) {
-    return at::empty(at::infer_size(x.sizes(), y.sizes()), x.options().dtype(promoteTypes(x.scalar_type(), y.scalar_type())));
+    return at::empty(at::infer_size(x.sizes(), y.sizes()),
+                     x.options().dtype(promoteTypes(x.scalar_type(), y.scalar_type())));
   });
   define(m, "square", unary, square, like_input);
   define(m, "flatten", unary, [](const Tensor& x) { return x.flatten().clone(); }, like_input);
-  define(m, "contiguous", unary, [](const Tensor& x) { return x.clone(at::MemoryFormat::Contiguous); }, like_input);
-  define(m, "rows", "(Tensor x) -> Tensor[]", [](const Tensor& x) { return at::unbind_copy(x); },
-         [](const Tensor& x) { return std::vector{at::empty_like(x[0])}; });
-  define(m, "dot", binary, [](const Tensor& x, const Tensor& y) { return at::dot(x, y); },
-         [](const Tensor& x, const Tensor& /*y*/) { return x.new_empty({}); });
-  define(m, "picky", unary, [](const Tensor& x) { return x.clone(); },
-         [](const Tensor& /*x*/) -> Tensor { TORCH_CHECK(false, "not today"); });
+  define(
+      m, "contiguous", unary, [](const Tensor& x) { return x.clone(at::MemoryFormat::Contiguous); },
+      like_input);
+  define(
+      m, "rows", "(Tensor x) -> Tensor[]", [](const Tensor& x) { return at::unbind_copy(x); },
+      [](const Tensor& x) { return std::vector{at::empty_like(x[0])}; });
+  define(
+      m, "dot", binary, [](const Tensor& x, const Tensor& y) { return at::dot(x, y); },
+      [](const Tensor& x, const Tensor& /*y*/) { return x.new_empty({}); });
+  define(
+      m, "picky", unary, [](const Tensor& x) { return x.clone(); },
+      [](const Tensor& /*x*/) -> Tensor { TORCH_CHECK(false, "not today"); });
   m.def("cpu_only(Tensor x) -> Tensor");
   m.impl("cpu_only", c10::kCPU, [](const Tensor& x) { return x.nonzero(); });
   m.def("raw(Tensor x) -> Tensor");
@@ -55,7 +61,8 @@ Settings meta_rules() { return only({"dtype/meta", "meta"}); }
 TEST(Meta, FindsADtypeThatIsWrongOnlyForComplexInput) {
   const OperatorResult result = check_op("meta_test::abs", {vector3()}, meta_rules());
   ASSERT_THAT(rules_of(result), ElementsAre("dtype/meta"));
-  EXPECT_EQ(result.findings[0].message, "meta_test::abs returns float32 as output 0, but its Meta kernel infers complex64");
+  EXPECT_EQ(result.findings[0].message,
+            "meta_test::abs returns float32 as output 0, but its Meta kernel infers complex64");
   EXPECT_THAT(row_of(result, {"x=complex128"}).inferred.at("meta"), ElementsAre("complex128"));
   EXPECT_TRUE(reproduces(result.findings[0]));
 }
@@ -74,7 +81,8 @@ TEST(Meta, ReportsManyFailingPairsAsOneFindingWithTheSimplest) {
 }
 
 TEST(Meta, FindsAKernelThatForgetsHowZeroDimTensorsPromote) {
-  const OperatorResult result = check_op("meta_test::add_by_dtypes", {vector3(), vector3()}, only({"dtype/meta"}));
+  const OperatorResult result =
+      check_op("meta_test::add_by_dtypes", {vector3(), vector3()}, only({"dtype/meta"}));
   ASSERT_EQ(result.findings.size(), 1);
   EXPECT_THAT(result.findings[0].combinations[0], HasSubstr("float64[]"));
   EXPECT_TRUE(reproduces(result.findings[0]));
@@ -92,7 +100,8 @@ TEST(Meta, FindsAWrongShapeAndAWrongCount) {
   EXPECT_THAT(check_op("meta_test::flatten", {matrix2x3()}, meta_rules()).findings.at(0).message,
               HasSubstr("returns shape [6] as output 0, but its Meta kernel infers shape [2, 3]"));
   const Finding count = check_op("meta_test::rows", {matrix2x3()}, only({"meta/shape"})).findings.at(0);
-  EXPECT_THAT(count.message, HasSubstr("returns 2 tensors as output 0, but its Meta kernel infers one tensor"));
+  EXPECT_THAT(count.message,
+              HasSubstr("returns 2 tensors as output 0, but its Meta kernel infers one tensor"));
 }
 
 TEST(Meta, FindsWrongStridesOnlyWhereTheyMatter) {
@@ -124,15 +133,18 @@ TEST(Meta, SaysThatPythonIsInvisibleWhenItFindsNoKernel) {
   EXPECT_THAT(native.findings[0].message, HasSubstr("registered from Python are invisible"));
   EXPECT_EQ(native.status(), Status::Unchecked);
   settings.in_python = true;
-  EXPECT_THAT(check_op("meta_test::cpu_only", {vector3()}, settings).findings.at(0).message, Not(HasSubstr("Python")));
+  EXPECT_THAT(check_op("meta_test::cpu_only", {vector3()}, settings).findings.at(0).message,
+              Not(HasSubstr("Python")));
 }
 
 TEST(Meta, SurvivesAKernelForEveryDeviceThatReadsMemory) {
   EXPECT_THAT(rules_of(check_op("meta_test::raw", {vector3()}, meta_rules())), ElementsAre("meta/missing"));
-  EXPECT_EQ(check_op("meta_test::raw_composite", {vector3()}, meta_rules()).checks.at("meta").status, Status::NotApplicable);
+  EXPECT_EQ(check_op("meta_test::raw_composite", {vector3()}, meta_rules()).checks.at("meta").status,
+            Status::NotApplicable);
 }
 
-TEST(Meta, DoesNotTakeAnOverlapCheckForAReadOfMemory) {
+TEST(Meta, DoesNotTakeAnUnusedPointerInATenForAReadOfMemory) {
+  if (torch_version().starts_with("2.8.")) GTEST_SKIP() << "this libtorch cannot lift a seal";
   const auto scaled = [](const Tensors& x) { return Tensors{x[0].exp().log1p().tanh().mul_(x[0]).clone()}; };
   EXPECT_EQ(check_function(scaled, {vector3()}, meta_rules()).checks.at("meta").status, Status::Pass);
 }
@@ -143,6 +155,13 @@ TEST(Meta, IsNotApplicableWhereResultsDependOnData) {
     EXPECT_EQ(result.checks.at("meta").status, Status::NotApplicable) << op;
     EXPECT_THAT(result.findings, IsEmpty()) << op;
   }
+}
+
+TEST(Meta, DoesNotBlameACallerForAKernelThatPyTorchRegistersFromPython) {
+  const OperatorResult result =
+      check_op("aten::conv1d", {at::ones({1, 1, 3}), at::ones({1, 1, 2})}, meta_rules());
+  EXPECT_THAT(result.findings, IsEmpty());
+  EXPECT_THAT(result.checks.at("meta").reason, HasSubstr("python -m opvet"));
 }
 
 TEST(Meta, TakesAFactoryToTheMetaDevice) {

@@ -27,7 +27,9 @@ OperatorResult check(const std::string& name, const std::vector<c10::IValue>& ar
 
 TEST(Overloads, WarnsFromEitherSideOfAnInPlaceFormThatTruncates) {
   const Finding functional = check("truncating", {vector3()}).findings.at(0);
-  EXPECT_EQ(functional.message, "overloads_test::truncating returns float32, but overloads_test::truncating_ writes its result into int64");
+  EXPECT_EQ(functional.message,
+            "overloads_test::truncating returns float32, but overloads_test::truncating_ writes its result "
+            "into int64");
   EXPECT_TRUE(reproduces(functional));
   EXPECT_TRUE(reproduces(check("truncating_", {vector3()}).findings.at(0)));
 }
@@ -38,8 +40,8 @@ TEST(Overloads, WarnsFromEitherSideOfAnOutFormThatRefusesTheResultsDtype) {
 }
 
 TEST(Overloads, PassesFormsThatAgree) {
-  for (const OperatorResult& result :
-       {check("sound", {vector3()}), check("sound_", {vector3()}), check("sound.out", {vector3(), vector3()})}) {
+  for (const OperatorResult& result : {check("sound", {vector3()}), check("sound_", {vector3()}),
+                                       check("sound.out", {vector3(), vector3()})}) {
     EXPECT_THAT(result.findings, IsEmpty());
     EXPECT_EQ(result.checks.at("overloads").status, Status::Pass);
   }

@@ -14,7 +14,9 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 
 inline Tensor vector3(c10::ScalarType dtype = at::kFloat) { return at::tensor({0.5, -1.5, 2.0}).to(dtype); }
-inline Tensor matrix2x3(c10::ScalarType dtype = at::kFloat) { return at::arange(1, 7).reshape({2, 3}).to(dtype); }
+inline Tensor matrix2x3(c10::ScalarType dtype = at::kFloat) {
+  return at::arange(1, 7).reshape({2, 3}).to(dtype);
+}
 
 inline Settings as_written(const std::vector<std::string>& rules) {
   Settings settings = only(rules);
@@ -31,7 +33,8 @@ inline DtypeRow row_of(const OperatorResult& result, const std::vector<std::stri
 /// Whether the finding's call alone, without variants, gives the finding again.
 inline bool reproduces(const Finding& finding, const Claims& claims = {}, const std::string& device = "cpu") {
   const Settings settings{.rules = {finding.rule}, .variants = false, .device = device};
-  const OperatorResult again = check_calls(operator_subject(get_operator(finding.op), claims), {finding.call}, settings);
+  const OperatorResult again =
+      check_calls(operator_subject(get_operator(finding.op), claims), {finding.call}, settings);
   return std::ranges::any_of(again.findings, [&](const Finding& other) {
     return other.id() == finding.id() && other.severity == finding.severity;
   });
