@@ -1,6 +1,7 @@
 // dtype/backend and backend/result: another device must give what CPU gives. Dtypes and shapes are read
 // before the values, because a lazy backend announces them without executing and tracing goes on from what it
 // announced.
+#include <ATen/FunctionalTensorWrapper.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -32,7 +33,13 @@ bool keeps_its_layout(const TensorValue& tensor) {
 
 Tensors copied_to(c10::Device device, Tensors tensors) {
   for (at::Tensor& tensor : tensors) {
-    if (tensor.defined()) tensor = tensor.to(device);
+    if (!tensor.defined()) continue;
+    tensor = tensor.to(device);
+    // A lazy backend's fallback can return CPU tensors inside wrappers that have no memory of their own.
+    if (device.is_cpu() && at::functionalization::impl::isFunctionalTensor(tensor)) {
+      at::functionalization::impl::sync(tensor);
+      tensor = at::functionalization::impl::from_functional_tensor(tensor);
+    }
   }
   return tensors;
 }

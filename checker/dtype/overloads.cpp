@@ -155,7 +155,7 @@ class OverloadsCheck {
                       dtype_name(destinations[result]), error ? "rejected" : "accepted"));
     };
     if (error) {
-      if (destinations == returned && blames_a_dtype(*error) && !mentions(*error, {"not implemented for"})) {
+      if (destinations == returned && blames_a_dtype(*error) && !mentions(*error, {"not implemented"})) {
         disagree(0, fmt::format("refuses to write {} ({})", dtype_name(returned[0]), *error));
       }
       return;

@@ -64,3 +64,10 @@ def test_a_device_that_has_kernels_but_does_not_start_ends_the_run(opvet):
     result = opvet.check("--load", library("toy_backend"), "--device", "toy:1", calls=[call("aten::sin", X)])
     assert result.status == 2
     assert "there is one toy device" in result.err
+
+
+def test_a_list_that_the_lazy_fallback_leaves_on_cpu_is_compared(opvet):
+    result = opvet.check(
+        "--device", "lazy", "--no-variants", *BACKEND, calls=[call("aten::unbind_copy.int", X)]
+    )
+    assert result.operators["aten::unbind_copy.int"]["status"] == "pass"
