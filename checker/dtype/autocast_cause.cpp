@@ -80,7 +80,7 @@ std::optional<std::string> inherited_from(const Trial& under_autocast) {
   } catch (...) {  // NOLINT(*-empty-catch): the trial has already shown what it raises
   }
   for (const InnerCall& call : std::exchange(suspects, {})) {
-    const std::string name = c10::toString(call.handle.operator_name());
+    std::string name = c10::toString(call.handle.operator_name());
     if (name != under_autocast.info().name && shows_fault(call, under_autocast)) return name;
   }
   return std::nullopt;

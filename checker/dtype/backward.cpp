@@ -71,7 +71,7 @@ const Case& with_grad_marked(const Case& one, const SlotNumbers& slots, Sweep& s
   std::vector<Value> values = trial.values();
   for (const std::size_t slot : slots) tensor_at(values, trial.slots()[slot]).requires_grad = true;
   const Case* marked = sweep.extra(one.change, std::move(values), trial.call().context);
-  return marked != nullptr ? *marked : one;
+  return *(marked != nullptr ? marked : &one);
 }
 
 Duals try_forward_ad(const Trial& trial, const SlotNumbers& slots) {

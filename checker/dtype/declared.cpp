@@ -36,7 +36,7 @@ Declared declared_for(const Case& one) {
     const OutputClaims& claims = outputs[result];
     // A written argument keeps its dtype, whatever the rule of the computation.
     const bool follows_rule =
-        trial.wants(Rule::DtypeDeclared) && !(result < returns.size() && returns[result].written);
+        trial.wants(Rule::DtypeDeclared) && (result >= returns.size() || !returns[result].written);
     const auto shape =
         claims.shape && trial.wants(Rule::MetaShape) ? claims.shape(trial.values()) : std::nullopt;
     auto& forms = declared.forms[result];
