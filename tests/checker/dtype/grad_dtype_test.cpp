@@ -48,8 +48,8 @@ TORCH_LIBRARY(grad_test, m) {
   m.def("no_half(Tensor a, Tensor b) -> Tensor", product<Flaw::NoHalf>);
   m.def("calls_huber(Tensor a, Tensor b) -> Tensor",
         [](const Tensor& a, const Tensor& b) { return at::huber_loss(a, b); });
-  m.def("calls_mse(Tensor a, Tensor b) -> Tensor",
-        [](const Tensor& a, const Tensor& b) { return at::mse_loss(a, b); });
+  m.def("calls_var(Tensor a, Tensor b) -> Tensor",
+        [](const Tensor& a, const Tensor& b) { return a.var() * b.sum(); });
   m.def("double_tangent(Tensor x) -> Tensor", with_double_tangent);
 }
 
@@ -92,7 +92,7 @@ TEST(GradDtype, FindsATangentOfAnotherDtype) {
 
 TEST(GradDtype, OnlyWarnsOfWhatAVariantShowsOfATensFormulas) {
   for (const auto& [name, cause] :
-       {std::pair{"calls_huber", "HuberLossBackward0"}, {"calls_mse", "aten::mse_loss"}}) {
+       {std::pair{"calls_huber", "HuberLossBackward0"}, {"calls_var", "aten::var"}}) {
     const OperatorResult result = check(name);
     EXPECT_EQ(result.status(), Status::Pass) << name;
     ASSERT_THAT(result.findings, Contains(::testing::Field(&Finding::cause, cause)));
