@@ -10,8 +10,9 @@ opvet_precompile(opvet_plain_test_headers LIBRARIES opvet_test_options
 opvet_precompile(opvet_torch_test_headers LIBRARIES opvet_test_options torch
   HEADERS <gmock/gmock.h> <ATen/ATen.h> <torch/autograd.h> <torch/library.h>)
 
+add_custom_target(unit_tests)
 add_custom_target(tests)
-add_dependencies(tests opvet example_ops)
+add_dependencies(tests unit_tests opvet example_ops)
 if(TARGET _opvet)
   add_dependencies(tests _opvet)
 endif()
@@ -35,9 +36,9 @@ function(opvet_unit_tests name)
   add_executable(test_${name})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(test_${name} PRIVATE ${name}_objects opvet_engine GTest::gtest_main)
-  add_dependencies(tests test_${name})
+  add_dependencies(unit_tests test_${name})
   add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES
+  set_tests_properties(${name} PROPERTIES LABELS unit
     ENVIRONMENT "RC_PARAMS=seed=1;OPVET_BUILD=${PROJECT_BINARY_DIR};OPVET_SOURCE=${PROJECT_SOURCE_DIR}")
 endfunction()
 
