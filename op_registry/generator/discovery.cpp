@@ -171,7 +171,9 @@ Discovery discover(Prober& prober) {
     return {.failure =
                 fmt::format("{} has no kernel for dense, sparse, mkldnn or quantized CPU tensors", *missing)};
   }
-  const auto size = std::clamp<std::int64_t>(std::ssize(start), 1, 4);
+  // ATen's kernels for other than dense tensors check little, and few checks apply to them.
+  const bool brief = is_builtin(prober.info()) && start != dense;
+  const std::int64_t size = brief ? 1 : std::clamp<std::int64_t>(std::ssize(start), 1, 4);
   SearchResult result = search(prober, start, {effort.search_probes * size / 4, effort.patience * size / 4});
   Discovery discovery;
   if (!result.accepted) {

@@ -13,6 +13,7 @@ namespace opvet {
 namespace {
 
 constexpr std::int64_t kLargestSize = 1024;
+constexpr std::int64_t kLargestRepeated = 8;
 constexpr std::int64_t kLongestList = 12;
 
 class Mutator {
@@ -277,7 +278,10 @@ class Mutator {
     } else if (!list->empty()) {
       Value& element = (*list)[chooser_.below(list->size())];
       element = other_value(part, element);
-      if (coin()) std::ranges::fill(*list, Value(element));
+      // A large number in each place, as in a padding, would multiply into a huge output.
+      const auto* integer = element.get_if<std::int64_t>();
+      if (coin() && (integer == nullptr || *integer <= kLargestRepeated))
+        std::ranges::fill(*list, Value(element));
     }
   }
 
