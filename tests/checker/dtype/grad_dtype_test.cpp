@@ -49,7 +49,7 @@ TORCH_LIBRARY(grad_test, m) {
   m.def("calls_huber(Tensor a, Tensor b) -> Tensor",
         [](const Tensor& a, const Tensor& b) { return at::huber_loss(a, b); });
   m.def("calls_var(Tensor a, Tensor b) -> Tensor",
-        [](const Tensor& a, const Tensor& b) { return a.var() * b.sum(); });
+        [](const Tensor& a, const Tensor& /*b*/) { return a.var(); });
   m.def("double_tangent(Tensor x) -> Tensor", with_double_tangent);
 }
 
