@@ -17,15 +17,26 @@ namespace {
 
 // Handlers take no arguments, so these are global.
 Logbook* worker_logbook = nullptr;
+bool in_interpreter = false;
 int memory_statistics = -1;
 std::int64_t memory_at_start = 0;
 std::int64_t memory_allowed = 0;
 std::string* out_of_memory_words = nullptr;
+volatile std::sig_atomic_t first_signal = 0;
 
 void on_signal(int number) {
-  worker_logbook->note_frames();
-  static_cast<void>(std::signal(number, SIG_DFL));
-  static_cast<void>(raise(number));
+  if (first_signal == 0) {
+    first_signal = number;
+    worker_logbook->note_frames();
+    if (in_interpreter) {
+      // Asking Python for its line is not safe here. If that crashes or hangs, the first signal still counts.
+      static_cast<void>(std::signal(SIGALRM, on_signal));
+      alarm(1);
+      worker_logbook->note_script(Backtrace::capture().script);
+    }
+  }
+  static_cast<void>(std::signal(first_signal, SIG_DFL));
+  static_cast<void>(raise(first_signal));
 }
 
 /// The bytes that RLIMIT_DATA counts, and the stack.
@@ -41,7 +52,8 @@ std::int64_t memory_in_use() {
 
 }  // namespace
 
-void prepare_last_rites(Logbook& logbook) {
+void prepare_last_rites(Logbook& logbook, bool in_python) {
+  in_interpreter = in_python;
   worker_logbook = &logbook;
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);

@@ -13,7 +13,7 @@ namespace opvet {
 inline constexpr int kTimeoutSignal = SIGXCPU;
 
 /// Covers fatal signals, a stack overflow among them, `exit` and `std::terminate`.
-void prepare_last_rites(Logbook& logbook);
+void prepare_last_rites(Logbook& logbook, bool in_python);
 
 [[noreturn]] void die(std::string_view last_words);
 

@@ -31,6 +31,9 @@ struct Logbook::Pages {
   Bounded<char, 64> check;
   Bounded<char, 512> last_words;
   Bounded<std::uintptr_t, 128> frames;
+  Bounded<char, 256> script_function;
+  Bounded<char, 4096> script_file;
+  int script_line;
   Bounded<char, std::size_t{1} << 26> call;  ///< Only the pages that are touched take memory.
 };
 
@@ -44,6 +47,8 @@ Logbook::~Logbook() { munmap(pages_, sizeof(Pages)); }
 
 void Logbook::clear() {
   pages_->last_words.size = pages_->frames.size = pages_->call.size = 0;
+  pages_->script_function.size = pages_->script_file.size = 0;
+  pages_->script_line = 0;
   start_check({});
 }
 
@@ -63,13 +68,20 @@ void Logbook::note_frames() {
   if (pages_->frames.size == 0) pages_->frames.size = capture_frames(pages_->frames.items);
 }
 
+void Logbook::note_script(const Location& script) {
+  pages_->script_function.assign(script.function);
+  pages_->script_file.assign(script.file);
+  pages_->script_line = script.line;
+}
+
 void Logbook::note_last_words(std::string_view words) { pages_->last_words.assign(words); }
 
 Clock::time_point Logbook::started() const { return Clock::time_point(Clock::duration(pages_->started)); }
 std::string Logbook::check() const { return pages_->check.text(); }
 std::string Logbook::last_words() const { return pages_->last_words.text(); }
 Backtrace Logbook::backtrace() const {
-  return {{pages_->frames.view().begin(), pages_->frames.view().end()}};
+  return {{pages_->frames.view().begin(), pages_->frames.view().end()},
+          {pages_->script_function.text(), pages_->script_file.text(), pages_->script_line}};
 }
 
 std::optional<Call> Logbook::call() const {

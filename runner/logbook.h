@@ -24,6 +24,7 @@ class Logbook {
   void start_check(std::string_view check);
   void set_call(const Call& call);
   void note_frames();
+  void note_script(const Location& script);
   void note_last_words(std::string_view words);
 
   Clock::time_point started() const;

@@ -104,7 +104,7 @@ class Worker {
 
 void serve(const Plan& plan, const std::string& scratch, Logbook& logbook, Channel& channel) {
   silence_standard_streams();
-  prepare_last_rites(logbook);
+  prepare_last_rites(logbook, plan.settings.in_python);
   // An accelerator's driver maps far more than it uses.
   if (plan.settings.device == "cpu" || plan.settings.device == "lazy") limit_memory(plan.memory_limit);
   prepare_libtorch();

@@ -33,7 +33,10 @@ Owner owner_of(const std::string& module) {
   const std::string name = std::filesystem::path(module).filename();
   if (starts_with_any(name, {"libtorch.", "libtorch_cpu.", "libtorch_cuda", "libc10.", "libc10_"}))
     return Owner::Torch;
-  if (starts_with_any(name, {"python", "libpython"})) return Owner::Interpreter;
+  // The standard library's extension modules, and NumPy's, only do what a line of Python asked for.
+  if (starts_with_any(name, {"python", "libpython"}) || module.find("/lib-dynload/") != std::string::npos ||
+      module.find("-packages/numpy/") != std::string::npos)
+    return Owner::Interpreter;
   const bool other = starts_with_any(
       name,
       {"libopvet.",  "_opvet.",    "libtorch_python.", "libc.",       "libc-",      "libm.",    "libm-",

@@ -39,9 +39,14 @@ bool is_undecomposed(const c10::OperatorHandle& op) {
 
 class Kernel final : public c10::OperatorKernel {
  public:
-  explicit Kernel(const c10::OperatorHandle& op) : previous_(kernel_in_place(op)) {}
+  Kernel(const c10::OperatorHandle& op, std::shared_ptr<const std::atomic<bool>> outdated)
+      : previous_(kernel_in_place(op)), outdated_(std::move(outdated)) {}
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+    if (*outdated_ && previous_) {
+      previous_(op, keys, stack);
+      return;
+    }
     std::call_once(traits_read_, [&] { traits_ = read_traits(op); });
     InterceptedCall call(op, traits_, *stack);
     // A Python mode goes first. It calls the operator again without itself, and that call is ours.
@@ -56,8 +61,15 @@ class Kernel final : public c10::OperatorKernel {
 
  private:
   BoxedCall previous_;
+  /// The operator was removed, so its name may now have a schema that the traits do not describe.
+  std::shared_ptr<const std::atomic<bool>> outdated_;
   std::once_flag traits_read_;
   OperatorTraits traits_;
+};
+
+class Unheard final : public c10::WarningHandler {
+ public:
+  void process(const c10::Warning& /*warning*/) override {}
 };
 
 /// The dispatcher holds its lock while it tells a listener, so registering has to wait for `update`.
@@ -70,11 +82,14 @@ class Registrations final : public c10::OpRegistrationListener {
     if (!stale_) return;
     const std::scoped_lock updating(update_mutex_);
     c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+    // A few operators have a kernel of their own at this key. It still gets its calls.
+    Unheard no_warning_of_overriding;
+    const c10::WarningUtils::WarningHandlerGuard guard(&no_warning_of_overriding);
     for (const c10::OperatorName& name : take_changed()) {
       handles_.erase(name);
       const auto op = dispatcher.findSchema(name);
       if (!op) continue;
-      auto kernel = c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(*op));
+      auto kernel = c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(*op, new_flag(name)));
       handles_.emplace(name, dispatcher.registerImpl(name, c10::DispatchKey::Python, std::move(kernel),
                                                      std::nullopt, nullptr, "opvet"));
     }
@@ -84,7 +99,13 @@ class Registrations final : public c10::OpRegistrationListener {
   void note(const c10::OperatorHandle& op) {
     const std::scoped_lock lock(changed_mutex_);
     changed_.push_back(op.operator_name());
+    if (const auto flag = outdated_.extract(op.operator_name())) *flag.mapped() = true;
     stale_ = true;
+  }
+
+  std::shared_ptr<std::atomic<bool>> new_flag(const c10::OperatorName& name) {
+    const std::scoped_lock lock(changed_mutex_);
+    return outdated_[name] = std::make_shared<std::atomic<bool>>(false);
   }
 
   std::vector<c10::OperatorName> take_changed() {
@@ -97,6 +118,7 @@ class Registrations final : public c10::OpRegistrationListener {
   std::mutex changed_mutex_;
   std::atomic<bool> stale_ = false;
   std::vector<c10::OperatorName> changed_;
+  std::unordered_map<c10::OperatorName, std::shared_ptr<std::atomic<bool>>> outdated_;
   std::unordered_map<c10::OperatorName, c10::RegistrationHandleRAII> handles_;
 };
 

@@ -5,6 +5,7 @@
 #include <c10/core/DefaultDtype.h>
 #include <c10/util/Flags.h>
 
+#include "checker/core/script_errors.h"
 #include "op_registry/tensors/convert.h"
 
 C10_DECLARE_bool(caffe2_cpu_allocator_do_junk_fill);
@@ -37,6 +38,7 @@ ExecutionScope::ExecutionScope(const Trial& trial)
       autocast_dtype_(at::autocast::get_autocast_dtype(c10::kCPU)),
       junk_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_junk_fill, trial.fill == Fill::Junk)),
       zero_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_zero_fill, trial.fill == Fill::Zero)) {
+  forget_script_error();
   thread_local std::uint64_t announced = 0;
   if (std::exchange(announced, trial.serial_) != trial.serial_) trial.monitor_.executing(trial.call());
   reseed(trial.seed());

@@ -138,7 +138,6 @@ Trial::Trial(const Trial& base, Call call, std::vector<Value> values)
 }
 
 Outputs Trial::run(const Tensors& tensors) const {
-  forget_script_error();
   const ExecutionScope scope(*this);
   Tensors inputs = tensors;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
