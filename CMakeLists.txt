@@ -4,6 +4,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(opvet VERSION ${version} DESCRIPTION "A verifier for PyTorch operators" LANGUAGES CXX)
 
 option(OPVET_DEVELOPER "Build the examples and tests, with warnings as errors" OFF)
+option(OPVET_WERROR "Treat warnings as errors" ${OPVET_DEVELOPER})
 option(OPVET_PYTHON "Build the Python package, where PyTorch is installed" ${OPVET_DEVELOPER})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -34,6 +35,7 @@ opvet_layer(fuzz FOLDERS fuzz)
 opvet_layer(runner FOLDERS runner)
 opvet_layer(runner_torch TORCH FOLDERS runner/torch)
 opvet_layer(cli FOLDERS cli)
+opvet_layer(assertions TORCH FOLDERS assertions)
 
 set(html_assets page.html page.css base.js summary.js lists.js finding.js operator.js main.js)
 list(TRANSFORM html_assets PREPEND reports/html/)
@@ -48,6 +50,8 @@ target_link_options(opvet_engine PRIVATE LINKER:-Bsymbolic-functions LINKER:--no
 
 add_executable(opvet cli/program/main.cpp)
 target_link_libraries(opvet PRIVATE opvet_engine opvet_options)
+
+include(cmake/package.cmake)
 
 if(OPVET_PYTHON)
   add_subdirectory(python)

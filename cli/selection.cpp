@@ -17,42 +17,6 @@
 namespace opvet {
 namespace {
 
-/// Importing a module can make PyTorch define more operators of its own.
-bool is_pytorchs(const OperatorInfo& info) {
-  static const std::vector<std::string_view> kNamespaces = {"aten",
-                                                            "prim",
-                                                            "prims",
-                                                            "quantized",
-                                                            "_quantized",
-                                                            "quantized_decomposed",
-                                                            "quantization",
-                                                            "c10d",
-                                                            "_c10d_functional",
-                                                            "_c10d_functional_autograd",
-                                                            "c10d_functional",
-                                                            "_dtensor",
-                                                            "symm_mem",
-                                                            "fsdp",
-                                                            "inductor",
-                                                            "inductor_prims",
-                                                            "_inductor_test",
-                                                            "debugprims",
-                                                            "rngprims",
-                                                            "export",
-                                                            "profiler",
-                                                            "mkldnn",
-                                                            "onednn",
-                                                            "mkl",
-                                                            "onnx",
-                                                            "onnx_symbolic"};
-  const std::string& file = info.defined_at.file;
-  return std::ranges::count(kNamespaces, info.name_space()) != 0 ||
-         (file.find("-packages/torch/") != std::string::npos &&
-          file.find("/torch/_library/") == std::string::npos &&
-          file.find("/torch/library.py") == std::string::npos &&
-          file.find("/torch/include/") == std::string::npos);
-}
-
 bool is_selected(const Options& options, std::string_view op) {
   return options.patterns.empty() || std::ranges::any_of(options.patterns, [&](const std::string& pattern) {
            return matches(pattern, op);
@@ -106,6 +70,41 @@ std::vector<Job> jobs_from_calls(const Options& options) {
 }
 
 }  // namespace
+
+bool is_pytorchs(const OperatorInfo& info) {
+  static const std::vector<std::string_view> kNamespaces = {"aten",
+                                                            "prim",
+                                                            "prims",
+                                                            "quantized",
+                                                            "_quantized",
+                                                            "quantized_decomposed",
+                                                            "quantization",
+                                                            "c10d",
+                                                            "_c10d_functional",
+                                                            "_c10d_functional_autograd",
+                                                            "c10d_functional",
+                                                            "_dtensor",
+                                                            "symm_mem",
+                                                            "fsdp",
+                                                            "inductor",
+                                                            "inductor_prims",
+                                                            "_inductor_test",
+                                                            "debugprims",
+                                                            "rngprims",
+                                                            "export",
+                                                            "profiler",
+                                                            "mkldnn",
+                                                            "onednn",
+                                                            "mkl",
+                                                            "onnx",
+                                                            "onnx_symbolic"};
+  const std::string& file = info.defined_at.file;
+  return std::ranges::count(kNamespaces, info.name_space()) != 0 ||
+         (file.find("-packages/torch/") != std::string::npos &&
+          file.find("/torch/_library/") == std::string::npos &&
+          file.find("/torch/library.py") == std::string::npos &&
+          file.find("/torch/include/") == std::string::npos);
+}
 
 std::vector<std::string> load_operators(const Options& options, const Host& host) {
   if (!options.imports.empty() && !host.import_module)

@@ -5,7 +5,7 @@ add_library(opvet_options INTERFACE)
 target_include_directories(opvet_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(opvet_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -fvisibility-inlines-hidden
-  $<$<BOOL:${OPVET_DEVELOPER}>:-Werror>
+  $<$<BOOL:${OPVET_WERROR}>:-Werror>
   # GCC reports these falsely inside std::variant and std::vector.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-free-nonheap-object -fpch-preprocess>)
 target_link_libraries(opvet_options INTERFACE

@@ -32,3 +32,15 @@ foreach(script IN LISTS scripts)
   cmake_path(GET script FILENAME name)
   file(CREATE_LINK ${script} ${package}/${name} SYMBOLIC COPY_ON_ERROR)
 endforeach()
+
+if(SKBUILD)
+  set_target_properties(_opvet opvet_engine PROPERTIES
+    INSTALL_RPATH "$ORIGIN;$ORIGIN/../torch/lib" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS _opvet opvet_engine LIBRARY DESTINATION opvet)
+else()
+  # This lets pytest find the plugin. Under the name `opvet`, pip would take the package for installed.
+  set(metadata ${PROJECT_BINARY_DIR}/python/opvet_checkout-0.dist-info)
+  file(CONFIGURE OUTPUT ${metadata}/METADATA CONTENT "Metadata-Version: 2.1\nName: opvet-checkout\nVersion: 0\n")
+  file(CONFIGURE OUTPUT ${metadata}/entry_points.txt
+    CONTENT "[pytest11]\nopvet.pytest_plugin = opvet.pytest_plugin\n")
+endif()

@@ -53,6 +53,8 @@ opvet_unit_tests(compliance TORCH FOLDERS checker/core checker/compliance)
 opvet_unit_tests(dtype TORCH FOLDERS checker/dtype)
 opvet_unit_tests(reference TORCH FOLDERS checker/reference)
 opvet_unit_tests(fuzz FOLDERS fuzz)
+opvet_unit_tests(assertions TORCH FOLDERS assertions)
+target_link_libraries(assertions_objects PUBLIC opvet::opvet)
 
 # Each file under libraries/ is an operator library for the end-to-end tests: lib/libtest_<name>.so.
 file(GLOB libraries CONFIGURE_DEPENDS libraries/*.cpp)
@@ -75,5 +77,6 @@ foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
   string(REPLACE "test_" "e2e_" name ${name})
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider ${script})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT OPVET_BUILD=${PROJECT_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT OPVET_BUILD=${PROJECT_BINARY_DIR}
+    SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in ")
 endforeach()

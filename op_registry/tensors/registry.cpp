@@ -219,6 +219,19 @@ void refresh_operators() {
   cache().names.clear();
 }
 
+const OperatorInfo& reread_operator(std::string_view name) {
+  const auto op = find_handle(name);
+  const OperatorInfo* known = op ? find_operator(name) : nullptr;
+  if (known != nullptr && std::ranges::count(overloads_of(known->base_name()), name) != 0) {
+    const OperatorInfo now = read_operator(*op);
+    if (std::tie(now.schema, now.kernels, now.tags, now.defined_at) ==
+        std::tie(known->schema, known->kernels, known->tags, known->defined_at))
+      return *known;
+  }
+  refresh_operators();
+  return get_operator(name);
+}
+
 std::string torch_version() { return TORCH_VERSION; }
 
 }  // namespace opvet

@@ -15,6 +15,8 @@ void install_python_blame();
 void install_fake_runner();
 
 void bind_command_line(py::module_& module);
+void bind_check(py::module_& module);
+void bind_recording(py::module_& module);
 
 /// Takes the GIL for a call from the engine into Python.
 class IntoPython {

@@ -8,4 +8,6 @@ PYBIND11_MODULE(_opvet, module) {
   opvet::install_python_blame();
   opvet::install_fake_runner();
   opvet::bind_command_line(module);
+  opvet::bind_check(module);
+  opvet::bind_recording(module);
 }

@@ -14,4 +14,6 @@ if engine.TORCH_VERSION.split(".")[:2] != torch.__version__.split(".")[:2]:
         f"opvet was built for PyTorch {engine.TORCH_VERSION}, but this is {torch.__version__}; {_REMEDY}"
     )
 
-__all__ = ["engine"]
+__version__ = engine.VERSION
+
+__all__ = ["__version__", "engine"]

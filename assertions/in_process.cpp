@@ -1,0 +1,203 @@
+#include "assertions/in_process.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/autocast_mode.h>
+#include <ATen/record_function.h>
+#include <c10/core/DefaultDtype.h>
+#include <c10/util/ScopeExit.h>
+#include <fmt/format.h>
+
+#include <future>
+#include <mutex>
+
+#include "checker/dtype/device.h"
+#include "checker/engine.h"
+#include "model/call_json.h"
+#include "model/error.h"
+#include "model/text.h"
+#include "op_registry/binding.h"
+#include "op_registry/registry.h"
+#include "op_registry/tensors/convert.h"
+#include "op_registry/tensors/handle.h"
+#include "reports/terminal.h"
+#include "subclass_wrapper/tensor_walk.h"
+#include "subclass_wrapper/wrapper.h"
+
+namespace opvet {
+namespace {
+
+thread_local bool checking = false;
+
+class OnlyCheck final : public Monitor {
+ public:
+  explicit OnlyCheck(std::string_view name) : name_(name) {}
+  bool start_check(std::string_view check) override { return name_.empty() || check == name_; }
+
+ private:
+  std::string_view name_;
+};
+
+void apply_tolerance(const CheckOptions& options, Claims& claims) {
+  if (options.rtol.has_value() != options.atol.has_value())
+    throw InputError("give both rtol and atol, or neither");
+  if (!options.rtol) return;
+  if (!(*options.rtol >= 0) || !(*options.atol >= 0)) throw InputError("rtol and atol must not be negative");
+  claims.tolerance = {*options.rtol, *options.atol};
+}
+
+/// A call holds no generator: the operator draws from the default one, which is seeded for each execution.
+c10::IValue describable(const c10::IValue& value) { return value.isGenerator() ? c10::IValue() : value; }
+
+std::string device_of(const LiveArguments& arguments) {
+  std::string device = "cpu";
+  const auto look = [&](const at::Tensor& tensor, int /*element*/) {
+    if (tensor.defined() && !tensor.is_cpu()) device = tensor.device().str();
+  };
+  for (const c10::IValue& value : arguments.positional) for_each_tensor_in(value, look);
+  for (const auto& [name, value] : arguments.named) for_each_tensor_in(value, look);
+  return device;
+}
+
+OperatorResult run_inquiry(const Inquiry& inquiry, const Context& context) {
+  checking = true;
+  // Neither a recording nor the profiler wants opvet's own executions.
+  const at::DisableRecordFunctionGuard unobserved;
+  Call call = call_from_arguments(inquiry.subject.info, inquiry.arguments);
+  call.context = context;
+  Settings settings = settings_from(inquiry.options);
+  if (inquiry.options.device.empty()) settings.device = device_of(inquiry.arguments);
+  settings.in_python = inquiry.in_python;
+  if (settings.device != "cpu") start_device(settings.device);
+  OnlyCheck monitor(inquiry.only_check);
+  OperatorResult result{call.op};
+  at::Generator generator = at::detail::getDefaultCPUGenerator();
+  const auto restorer =
+      c10::make_scope_exit([&, state = generator.get_state()] { generator.set_state(state); });
+  check_call(inquiry.subject, call, settings, 0, monitor,
+             [&](OperatorResult part) { merge(result, std::move(part)); });
+  conclude(inquiry.subject.info, inquiry.subject.claims, settings, result);
+  return result;
+}
+
+}  // namespace
+
+Settings settings_from(const CheckOptions& options) {
+  Settings settings{select_rules(options.select, options.ignore), options.seed, options.variants};
+  if (!options.device.empty()) settings.device = options.device;
+  return settings;
+}
+
+SpecSet specs_from(const CheckOptions& options) {
+  if (!options.specs.empty()) return SpecSet::load(options.specs);
+  static const SpecSet kBuiltIn = SpecSet::load({});
+  return kBuiltIn;
+}
+
+Subject subject_named(std::string_view op, const CheckOptions& options) {
+  if (!options.mutates_args.empty())
+    throw InputError("mutates_args is for callables: an operator's schema says what it writes");
+  const OperatorInfo& info = reread_operator(canonical_operator_name(op));
+  Claims claims = specs_from(options).claims_for(info);
+  apply_tolerance(options, claims);
+  return operator_subject(info, std::move(claims));
+}
+
+Subject subject_calling(std::string name, const std::vector<std::string>& argument_names,
+                        BoxedFunction function, const CheckOptions& options) {
+  Subject subject = callable_subject(std::move(name), argument_names, std::move(function));
+  apply_tolerance(options, subject.claims);
+  for (const std::string& written : options.mutates_args) {
+    bool found = false;
+    for (Parameter& argument : subject.info.arguments) {
+      if (argument.name != written && !argument.name.starts_with(written + "[")) continue;
+      argument.written = found = true;
+    }
+    if (!found) {
+      throw InputError(fmt::format("mutates_args names '{}', which is not a tensor argument of {}{}", written,
+                                   subject.info.name, did_you_mean(written, argument_names)));
+    }
+  }
+  return subject;
+}
+
+Call call_from_arguments(const OperatorInfo& info, const LiveArguments& arguments) {
+  // A schema of just what was given turns it into a call, which binding then judges against the real one.
+  OperatorInfo given{info.name};
+  std::vector<c10::IValue> values;
+  const auto add = [&](std::optional<std::size_t> index, Parameter fallback, const c10::IValue& value) {
+    Parameter& parameter = given.arguments.emplace_back(index ? info.arguments[*index] : fallback);
+    parameter.keyword_only = parameter.keyword_only || fallback.keyword_only;
+    parameter.default_value.reset();
+    for_each_tensor_in(
+        values.emplace_back(describable(value)), [&](const at::Tensor& tensor, int /*element*/) {
+          if (!tensor.defined() || !is_subclass(tensor)) return;
+          throw InputError(fmt::format(
+              "argument '{}' of {} is a tensor subclass, which the checks would bypass; pass a plain tensor",
+              parameter.name, info.name));
+        });
+  };
+  if (arguments.positional.size() > info.arguments.size()) {
+    throw InputError(fmt::format("{} takes at most {} arguments, but {} were given; its schema is {}",
+                                 info.name, info.arguments.size(), arguments.positional.size(), info.schema));
+  }
+  for (std::size_t i = 0; i < arguments.positional.size(); ++i) add(i, {}, arguments.positional[i]);
+  for (const auto& [name, value] : arguments.named)
+    add(info.argument_index(name), {.name = name, .keyword_only = true}, value);
+  return make_call(info, bind_call(info, call_from_stack(given, values)), Origin::Given);
+}
+
+Context current_context() {
+  Context context;
+  if (const c10::ScalarType dtype = c10::get_default_dtype_as_scalartype(); dtype != c10::kFloat)
+    context.default_dtype = from_torch(dtype);
+  if (at::autocast::is_autocast_enabled(c10::kCPU))
+    context.autocast = from_torch(at::autocast::get_autocast_dtype(c10::kCPU));
+  return context;
+}
+
+bool is_subclass(const at::Tensor& tensor) {
+  return tensor.key_set().has(c10::DispatchKey::Python) || why_unwrappable(tensor) == "subclass";
+}
+
+Report check_in_process(Inquiry inquiry) {
+  if (checking) throw InputError("a check cannot start another");
+  // Executions set the default dtype, the allocator's fill and the seed, which all threads share.
+  static std::mutex one_at_a_time;
+  const std::scoped_lock turn(one_at_a_time);
+  const auto start = std::chrono::steady_clock::now();
+  OperatorResult result;
+  std::async(std::launch::async, [&, context = current_context()] {
+    inquiry.host([&] { result = run_inquiry(inquiry, context); });
+  }).get();
+  return make_report(std::move(result), start);
+}
+
+Report make_report(OperatorResult result, std::chrono::steady_clock::time_point start) {
+  Report report{result.status() == Status::Pass};
+  for (const Finding& finding : result.findings) {
+    report.findings.push_back({std::string(name_of(finding.rule)), std::string(name_of(finding.severity)),
+                               finding.message, finding.location.file, finding.location.line,
+                               to_line(finding.call)});
+  }
+  for (const auto& [name, outcome] : result.checks)
+    report.checks[name] = {std::string(name_of(outcome.status)), outcome.runs, outcome.reason};
+  Run run{.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  run.operators.push_back(std::move(result));
+  report.text = render_run(run, {});
+  return report;
+}
+
+Report check_boxed(std::string_view op, const std::vector<c10::IValue>& arguments,
+                   const CheckOptions& options) {
+  return check_in_process({subject_named(op, options), {arguments}, options});
+}
+
+Report check_boxed(std::string_view name, const BoxedFunction& function,
+                   const std::vector<c10::IValue>& arguments, const CheckOptions& options) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < arguments.size(); ++i) names.push_back(fmt::format("arg{}", i));
+  return check_in_process(
+      {subject_calling(std::string(name), names, function, options), {arguments}, options});
+}
+
+}  // namespace opvet

@@ -1,0 +1,138 @@
+// `opvet.check`: Python's values become a stack, and its functions a Subject.
+#include <pybind11/complex.h>
+#include <torch/csrc/Layout.h>
+
+#include "assertions/in_process.h"
+#include "model/error.h"
+#include "model/limits.h"
+#include "python/module/doors.h"
+
+namespace opvet {
+namespace {
+
+c10::IValue from_python(py::handle value, int depth = 0) {
+  PyObject* object = value.ptr();
+  if (value.is_none() || THPGenerator_Check(object)) return {};
+  if (THPVariable_Check(object)) return THPVariable_Unpack(object);
+  if (PyBool_Check(object)) return value.cast<bool>();
+  if (PyIndex_Check(object) != 0) {
+    const std::int64_t number = PyLong_AsLongLong(object);
+    if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+    return number;
+  }
+  if (PyComplex_Check(object)) return c10::complex<double>(value.cast<std::complex<double>>());
+  if (PyUnicode_Check(object)) return to_utf8(value);
+  if (THPDtype_Check(object)) return reinterpret_cast<THPDtype*>(object)->scalar_type;
+  if (THPLayout_Check(object)) return reinterpret_cast<THPLayout*>(object)->layout;
+  if (THPMemoryFormat_Check(object)) return reinterpret_cast<THPMemoryFormat*>(object)->memory_format;
+  if (THPDevice_Check(object)) return reinterpret_cast<THPDevice*>(object)->device;
+  if (py::hasattr(value, "__float__")) return value.cast<double>();
+  if ((!PyList_Check(object) && !PyTuple_Check(object)) || depth == kMaxNesting)
+    throw py::type_error(fmt::format("a call cannot describe a value of type {}", Py_TYPE(object)->tp_name));
+  c10::impl::GenericList list(c10::AnyType::get());
+  for (const py::handle item : value) list.push_back(from_python(item, depth + 1));
+  return list;
+}
+
+std::vector<c10::IValue> to_stack(py::handle values) {
+  std::vector<c10::IValue> stack;
+  for (const py::handle value : values) stack.push_back(from_python(value));
+  return stack;
+}
+
+/// Without this, each call into Python would make a thread state and lose it, and a pending exception with
+/// it.
+void keep_thread_state(const std::function<void()>& work) {
+  const py::gil_scoped_acquire state;
+  const py::gil_scoped_release engine;
+  work();
+}
+
+/// `compare` is None, or a function of two tensors that returns what differs or None. The handles outlive the
+/// check.
+Report run(Inquiry inquiry, py::handle compare) {
+  if (!compare.is_none()) {
+    inquiry.subject.compare = [compare](const at::Tensor& actual, const at::Tensor& expected) {
+      const IntoPython python;
+      const py::object text = compare(to_python(actual), to_python(expected));
+      return text.is_none() ? std::nullopt : std::optional(to_utf8(text));
+    };
+  }
+  inquiry.in_python = true;
+  inquiry.host = keep_thread_state;
+  const py::gil_scoped_release engine;
+  return check_in_process(std::move(inquiry));
+}
+
+Report check_operator(const std::string& name, const py::tuple& args, const py::dict& kwargs,
+                      const CheckOptions& options, const std::string& only_check, py::handle compare) {
+  Inquiry inquiry{subject_named(name, options), {to_stack(args)}, options, only_check};
+  for (const auto& [key, value] : kwargs)
+    inquiry.arguments.named.emplace_back(py::str(key), from_python(value));
+  return run(std::move(inquiry), compare);
+}
+
+/// `function` takes the tensors, and returns a flat list.
+Report check_function(const std::string& name, py::handle function, const py::dict& tensors,
+                      const CheckOptions& options, const std::string& only_check, py::handle compare) {
+  const auto invoke = [function](torch::jit::Stack& stack) {
+    const IntoPython python;
+    py::list arguments;
+    for (const c10::IValue& value : stack) arguments.append(to_python(value.toTensor()));
+    stack = to_stack(function(arguments));
+  };
+  std::vector<std::string> names;
+  for (const auto& [key, value] : tensors) names.push_back(to_utf8(key));
+  Inquiry inquiry{subject_calling(name, names, invoke, options),
+                  {to_stack(tensors.attr("values")())},
+                  options,
+                  only_check};
+  for (Parameter& argument : inquiry.subject.info.arguments) {
+    if (argument.name == "out" || argument.name.starts_with("out["))
+      argument.written = argument.keyword_only = true;
+  }
+  return run(std::move(inquiry), compare);
+}
+
+/// As plain tuples, which the package turns into its own classes.
+py::tuple to_tuple(const Report& report) {
+  const auto text = [](const std::string& bytes) {
+    return py::reinterpret_steal<py::object>(
+        PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+  };
+  py::list findings;
+  for (const Report::Finding& found : report.findings)
+    findings.append(py::make_tuple(found.rule, found.severity, text(found.message), text(found.file),
+                                   found.line, text(found.call)));
+  py::dict checks;
+  for (const auto& [name, outcome] : report.checks)
+    checks[name.c_str()] = py::make_tuple(outcome.status, outcome.runs, text(outcome.reason));
+  return py::make_tuple(report.passed, findings, checks, text(report.text));
+}
+
+template <class... Args>
+auto returning_tuple(Report (*check)(Args...)) {
+  return [check](Args... arguments) { return to_tuple(check(arguments...)); };
+}
+
+}  // namespace
+
+void bind_check(py::module_& module) {
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const InputError& error) {
+      PyErr_SetString(PyExc_ValueError, error.what());
+    } catch (const c10::Error& error) {
+      PyErr_SetString(PyExc_RuntimeError, error.what_without_backtrace());
+    }
+  });
+  py::class_<CheckOptions>(module, "CheckOptions", py::module_local())
+      .def(py::init<std::vector<std::string>, std::vector<std::string>, std::vector<std::string>,
+                    std::uint64_t, bool, std::string, std::optional<double>, std::optional<double>,
+                    std::vector<std::string>>());
+  module.def("check_operator", returning_tuple(check_operator));
+  module.def("check_function", returning_tuple(check_function));
+}
+
+}  // namespace opvet

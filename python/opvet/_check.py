@@ -1,0 +1,62 @@
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from opvet._engine import engine
+from opvet._report import CheckFailed, Report
+from opvet._subject import run_checks, words
+
+StrPath = str | os.PathLike[str]
+
+
+def check(
+    op: Callable[..., Any] | str,
+    args: Sequence[Any] = (),
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    select: str | Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
+    specs: StrPath | Sequence[StrPath] = (),
+    seed: int = 0,
+    variants: bool = True,
+    device: object = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    mutates_args: str | Sequence[str] = (),
+    raise_exception: bool = True,
+) -> Report:
+    """Checks one call, on copies of its tensors, in this process.
+
+    Args:
+        op: An operator (an overload, a packet, a `custom_op` or a name) or any callable.
+        args, kwargs: A call that it accepts.
+        select, ignore: Rules or groups, such as `"composite"`. The default is all.
+        specs: Spec files.
+        seed: For random operators, incoming gradients and tangents.
+        variants: Also try other dtypes and layouts, and differentiate a call that marks no tensor.
+        device: The backend to compare with CPU. The default is that of the tensors.
+        rtol, atol: Together they replace the tolerances of the dtype.
+        mutates_args: The arguments that a callable writes.
+        raise_exception: If false, return the report even if it did not pass.
+
+    Raises:
+        CheckFailed: A finding is an error, or nothing was compared, as when `op` rejects the call.
+        ValueError, TypeError: The arguments do not fit the schema, or an option is wrong.
+    """
+    __tracebackhide__ = True
+    paths = [specs] if isinstance(specs, str | os.PathLike) else specs
+    options = engine.CheckOptions(
+        words(select),
+        words(ignore),
+        [os.fsencode(path) for path in paths],
+        seed,
+        variants,
+        "" if device is None else str(device),
+        rtol,
+        atol,
+        words(mutates_args),
+    )
+    report = run_checks(op, args, kwargs, options)
+    if raise_exception and not report.passed:
+        raise CheckFailed(report)
+    return report

@@ -1,0 +1,53 @@
+"""What a check found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: str
+    """`error`, `warning` or `note`."""
+    message: str
+    file: str
+    """Empty if unknown."""
+    line: int
+    call: str
+    """A line of a calls file that reproduces it."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str
+    """`pass`, `fail`, `inconclusive`, `not-applicable` or `unchecked`."""
+    runs: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    passed: bool
+    """Something was compared, and no finding is an error."""
+    findings: tuple[Finding, ...]
+    checks: Mapping[str, Outcome]
+    text: str
+    """As the command line prints it."""
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class CheckFailed(AssertionError, RuntimeError):
+    """A check found an error, or could compare nothing. PyTorch's checkers raise both of these kinds."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report.text.rstrip())
+        self.report = report
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.report,)
