@@ -23,6 +23,30 @@ void widen(Slope& slope, double spread) {
   if (std::isnan(spread) || spread > slope.spread) slope.spread = spread;
 }
 
+/// It fits in half precision, and is not an integer.
+bool is_short_fraction(double number) {
+  int exponent = 0;
+  const double significand = std::ldexp(std::frexp(number, &exponent), 11);
+  return significand == std::trunc(significand) && number != std::trunc(number);
+}
+
+/// Takes out the elements that are flat here, but further off move on both sides or to a rounded value: they
+/// may be a slope, rounded.
+void discard_stairs(Estimate& estimate, const Function& function, const Numbers& point,
+                    const Numbers& direction) {
+  const double reach = 2 * std::ranges::max(function.steps());
+  const auto left = function.evaluate(moved(point, direction, -reach));
+  const auto centre = function.evaluate(point);
+  const auto right = function.evaluate(moved(point, direction, reach));
+  for (std::size_t i = 0; left && centre && right && i < estimate.size(); ++i) {
+    const bool moves_left = (*left)[i] != (*centre)[i];
+    const bool moves_right = (*right)[i] != (*centre)[i];
+    const bool is_stair = (moves_left && moves_right) || (moves_left && is_short_fraction((*left)[i])) ||
+                          (moves_right && is_short_fraction((*right)[i]));
+    if (is_stair && !moves(estimate[i])) estimate[i].spread = INFINITY;
+  }
+}
+
 }  // namespace
 
 std::span<const double> Function::steps() const {
@@ -82,6 +106,7 @@ Estimate cross_examine(Estimate estimate, const Function& function, const Number
     }
     if (10 * contradicted > std::ranges::count_if(estimate, moves)) return {};
   }
+  discard_stairs(estimate, function, point, direction);
   for (const Numbers& aside : asides) {
     const auto left =
         estimate_derivative(function, moved(point, aside, -kAsideSteps * step), direction, step);

@@ -1,4 +1,6 @@
 // What an operator does to memory, against what its schema declares.
+#include <c10/core/impl/COW.h>
+
 #include <algorithm>
 
 #include "checker/core/autodiff.h"
@@ -25,6 +27,7 @@ bool share_memory(const at::Tensor& a, const at::Tensor& b) {
   if (a.is_same(b)) return true;
   if (!has_memory(a) || !has_memory(b)) return false;
   if (a.storage().is_alias_of(b.storage())) return true;
+  if (c10::impl::cow::is_cow_data_ptr(a.storage().data_ptr())) return false;  // A write would copy it first.
   const auto first = bytes_of(a);
   const auto second = bytes_of(b);
   const std::less<const std::byte*> before;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "checker/reference/directions.h"
 #include "checker/reference/numbers.h"
@@ -69,17 +70,7 @@ class Judge {
 
   Verdict run() {
     Verdict verdict = within_structure();
-    if (verdict.kind != Kind::Right) {
-      for (const Structure structure : apparent_structures(partial_.argument(), function_)) {
-        structure_ = structure;
-        Verdict narrower = within_structure();
-        if (narrower.kind == Kind::Right) {
-          verdict = {Kind::Right};
-          break;
-        }
-        if (verdict.kind != Kind::Wrong || narrower.kind == Kind::Unsure) verdict = std::move(narrower);
-      }
-    }
+    if (verdict.kind != Kind::Right) verdict = within_apparent_structures().value_or(verdict);
     if (verdict.kind == Kind::Unsure) verdict = against_each_other().value_or(verdict);
     verdict.runs = runs_;
     return verdict;
@@ -105,22 +96,42 @@ class Judge {
     return {Kind::Unsure, "finite differences are unstable or not finite, at these values and near them"};
   }
 
-  std::optional<Verdict> at_point(bool nudged, double step) {
-    const auto along = [&](std::uint64_t attempt) {
-      const std::uint64_t seed = mix(seed_, attempt);
-      return along_line({point(nudged), direction(seed), step, seed});
-    };
-    const Comparison first = along(0);
-    if (first.kind == Kind::Unsure) return std::nullopt;
-    if (first.kind == Kind::Right) return Verdict{Kind::Right};
-    if (along(1).kind != Kind::Wrong && along(2).kind != Kind::Wrong) return std::nullopt;
-
-    // A sampler's gradient is that of its expectation, or none: not that of one draw.
-    const bool one_is_zero = first.formula == 0 || first.reference == 0;
-    if ((trial_.subject().is_random() || one_is_zero) && depends_on_seed(trial_)) {
-      return Verdict{Kind::Unsure, "it is random, and its derivative is not that of a single draw"};
+  /// The operator gets the benefit of the doubt: it is wrong only if it is so within each.
+  std::optional<Verdict> within_apparent_structures() {
+    std::optional<Verdict> mildest;
+    for (const Structure structure : apparent_structures(partial_.argument(), function_)) {
+      structure_ = structure;
+      const Verdict verdict = within_structure();
+      if (verdict.kind == Kind::Right) return verdict;
+      if (!mildest || mildest->kind == Kind::Wrong) mildest = verdict;
     }
-    return Verdict{Kind::Wrong, describe(first, nudged)};
+    return mildest;
+  }
+
+  std::optional<Verdict> at_point(bool nudged, double step) {
+    // An error may be nearly orthogonal to a direction, and with a wide tolerance that is not rare.
+    const int agreements_needed = function_.epsilon > kDoubleEpsilon ? 3 : 1;
+    int agreements = 0;
+    bool suspect = false;
+    for (std::uint64_t attempt = 0; attempt < 4; ++attempt) {
+      const std::uint64_t seed = mix(seed_, attempt);
+      const Comparison comparison = along_line({point(nudged), direction(seed), step, seed});
+      if (comparison.kind == Kind::Wrong && std::exchange(suspect, true)) return blame(comparison, nudged);
+      if (comparison.kind == Kind::Unsure && attempt == 0) break;
+      if (comparison.kind == Kind::Right) ++agreements;
+      if (agreements == agreements_needed && !suspect) break;
+    }
+    return agreements > 0 && !suspect ? std::optional(Verdict{Kind::Right}) : std::nullopt;
+  }
+
+  Verdict blame(const Comparison& wrong, bool nudged) const {
+    // A sampler's gradient is that of its expectation, or none: not that of one draw.
+    const bool tagged = trial_.subject().is_random();
+    const bool one_is_zero = wrong.formula == 0 || wrong.reference == 0;
+    if ((tagged && wrong.formula == 0) || ((tagged || one_is_zero) && depends_on_seed(trial_))) {
+      return {Kind::Unsure, "it is random, and its derivative is not that of a single draw"};
+    }
+    return {Kind::Wrong, describe(wrong, nudged)};
   }
 
   Comparison along_line(Line line) {
@@ -247,10 +258,10 @@ class Judge {
 
   std::string describe(const Comparison& wrong, bool nudged) const {
     const std::string when = wrong.mode->when + (nudged ? ", near the given values" : "");
-    if (wrong.left_out && wrong.mode->forward) {
+    if (wrong.left_out && wrong.mode->forward && wrong.formula == 0) {
       return fmt::format("gives no tangent to an output that depends on {}{}", name_, when);
     }
-    if (wrong.left_out)
+    if (wrong.left_out && !wrong.mode->forward)
       return fmt::format("gives {} no gradient{}, though the result depends on it", name_, when);
     return fmt::format(
         "has a wrong {} {}{}: along a random direction it says {:.6g}, and finite differences {:.6g}",

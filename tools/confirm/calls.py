@@ -96,6 +96,14 @@ def failure(action: Callable[[], object]) -> str | None:
     return None
 
 
+def is_accident(error: str | None) -> bool:
+    """Whether a derivative raised other than to say that there is none."""
+    if error is None:
+        return False
+    refusals = ("not implemented", "not support", "n't support", "not differentiable")
+    return "Trying to set a forward gradient" in error or not any(words in error for words in refusals)
+
+
 @dataclass(frozen=True)
 class Slot:
     """One tensor of a call."""

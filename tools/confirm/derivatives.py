@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch.autograd.gradcheck import GradcheckError
 
-from .calls import Call, Json, Tensors, failure, is_inexact, random_like, tensors_in
+from .calls import Call, Json, Tensors, failure, is_accident, is_inexact, random_like, tensors_in
 
 Function = Callable[[torch.Tensor], tuple[torch.Tensor, ...]]
 
@@ -79,7 +79,7 @@ def raises(call: Call, _: Json) -> str | None:
         for only in [None, *range(outputs)]:
             errors.append(failure(lambda: call.gradients(call.fresh(), slots, only=only)))  # noqa: B023
         for error in errors:
-            if error and "not implemented" not in error and "not support" not in error:
+            if is_accident(error):
                 return f"forward accepts the call, but its derivative raises: {error}"
     return None
 

@@ -1,10 +1,11 @@
 """The dtype, meta and backend rules, against eager CPU."""
 
+import copy
 import importlib
 
 import torch
 
-from .calls import Call, Json, Tensors, differ, failure, is_inexact, tensors_in
+from .calls import Call, Json, Tensors, differ, failure, is_accident, is_inexact, tensors_in
 
 
 def use_native_meta_kernels() -> None:
@@ -34,6 +35,12 @@ def autocast(call: Call, _: Json) -> str | None:
     plain = tensors_in(call.results(call.fresh(), autocast=False))
     if error := failure(lambda: call.results(call.fresh())):
         return f"only under autocast: {error}"
+    slots = call.differentiated()
+    if error := failure(lambda: call.gradients(call.fresh(), slots)):
+        uncast = copy.copy(call)
+        uncast.context = {key: value for key, value in call.context.items() if key != "autocast"}
+        if not failure(lambda: uncast.gradients(uncast.fresh(), slots)):
+            return f"backward raises only after a forward under autocast: {error}"
     cast = tensors_in(call.results(call.fresh()))
     exact = [index for index, tensor in enumerate(plain) if not is_inexact(tensor)]
     return _disagreement([plain[i] for i in exact], [cast[i] for i in exact], "dtype", "autocast")
@@ -45,7 +52,7 @@ def gradient_dtype(call: Call, _: Json) -> str | None:
     for slots in [everything, *([slot] for slot in everything)]:
         for mode in (call.gradients, call.duals):
             error = failure(lambda: mode(call.fresh(), slots))  # noqa: B023
-            if error and "not implemented" not in error and "not support" not in error:
+            if is_accident(error):
                 return f"forward accepts the dtypes, but its derivative raises: {error}"
         if not failure(lambda: call.duals(call.fresh(), slots)):  # noqa: B023
             for primal, tangent in call.duals(call.fresh(), slots):

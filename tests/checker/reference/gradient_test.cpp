@@ -149,9 +149,9 @@ TEST(Gradient, StructuredMatricesNeedNoSpec) {
   const Tensor matrix = positive_definite(3);
   EXPECT_EQ(verdict(unary([](const Tensor& x) { return at::linalg_cholesky(x); }), {matrix}), "pass");
   EXPECT_EQ(verdict(unary([](const Tensor& x) { return at::linalg_eigvalsh(x); }), {sample({3, 3})}), "pass");
-  EXPECT_EQ(
-      verdict(unary([](const Tensor& x) { return at::cholesky_inverse(x); }), {at::linalg_cholesky(matrix)}),
-      "pass");
+  EXPECT_EQ(verdict(unary([](const Tensor& x) { return at::cholesky_solve(at::eye(3, x.options()), x); }),
+                    {at::linalg_cholesky(matrix)}),
+            "pass");
 }
 
 TEST(Gradient, ATransposedOrUnmaskedGradientOfASquareMatrixIsStillWrong) {
@@ -170,6 +170,7 @@ TEST(Gradient, VectorsWithAnArbitraryPhaseNeedNoSpec) {
 }
 
 TEST(Gradient, RandomOperatorsAreCheckedUnderOneSeedAndSamplersAreNotBlamed) {
+  EXPECT_EQ(verdict(op("aten::normal.Tensor_float"), {sample({4}), 0.0, c10::IValue()}), "inconclusive");
   EXPECT_EQ(verdict(op("aten::dropout"), {sample({4, 4}), 0.5, true}), "pass");
   EXPECT_EQ(verdict(unary([](const Tensor& x) { return at::normal(x, 1.0); }), {sample({4})}),
             "inconclusive");

@@ -68,6 +68,10 @@ TEST(Schema, ADeclaredViewOrWriteMustBeThere) {
   EXPECT_THAT(faults("lost_write_"), ElementsAre("error schema/mutation x"));
 }
 
+TEST(Schema, ALazyCopyIsNoAlias) {
+  EXPECT_EQ(answer(vet(op("aten::_lazy_clone"), {sample({3})}, "schema"), "schema"), "pass");
+}
+
 TEST(Schema, DeclaredViewsAndWritesPass) {
   EXPECT_EQ(answer(vet(op("aten::t"), {sample({2, 3})}, "schema"), "schema"), "pass");
   EXPECT_EQ(answer(vet(op("aten::unbind.int"), {sample({2, 3}), 0}, "schema"), "schema"), "pass");
