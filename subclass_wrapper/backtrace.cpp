@@ -30,10 +30,15 @@ class CarriedBacktrace final : public c10::LazyValue<std::string> {
   std::string text_;
 };
 
+/// c10::Error hides what it carries, but keeps it alive.
+thread_local std::weak_ptr<CarriedBacktrace> last_carried;
+
 bool install_fetcher() {
   c10::SetStackTraceFetcher(std::function<c10::Backtrace()>([]() -> c10::Backtrace {
     if (boundary == 0) return c10::get_lazy_backtrace(/*frames_to_skip=*/1);
-    return std::make_shared<CarriedBacktrace>();
+    auto carried = std::make_shared<CarriedBacktrace>();
+    last_carried = carried;
+    return carried;
   }));
   return true;
 }
@@ -76,9 +81,7 @@ Backtrace Backtrace::capture() {
 void set_script_locator(Location (*locate)()) { script_locator = locate; }
 
 const Backtrace* backtrace_of(const std::exception& error) {
-  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
-  if (torch_error == nullptr) return nullptr;
-  const auto* carried = dynamic_cast<const CarriedBacktrace*>(torch_error->backtrace().get());
+  const auto carried = dynamic_cast<const c10::Error*>(&error) != nullptr ? last_carried.lock() : nullptr;
   return carried != nullptr ? &carried->backtrace() : nullptr;
 }
 

@@ -54,13 +54,19 @@ void CallTrace::leave() {
   open_.pop_back();
 }
 
-std::string CallTrace::cause(Rule rule, const std::string& offender) const {
+CallTrace::Culprits CallTrace::culprits(Rule rule, const std::string& intercepted,
+                                        const std::string& subject) const {
+  Culprits found{intercepted};
+  // A late change of metadata is noticed by whichever call comes next, and that one is innocent.
+  bool skip = rule == Rule::CompositeMetadata && intercepted.empty();
   for (const Open& open : std::views::reverse(open_)) {
     if (!open.is_operator) break;
     const std::string& name = calls_[open.index];
-    if (name != offender && !only_obeys(name, rule)) return name;
+    if (std::exchange(skip, false) || name == intercepted) continue;
+    if (name == subject || !only_obeys(name, rule)) return {found.offender, name};
+    if (rule != Rule::CompositeItem) found.offender = name;
   }
-  return {};
+  return found;
 }
 
 }  // namespace opvet

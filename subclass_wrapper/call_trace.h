@@ -19,9 +19,14 @@ class CallTrace {
   /// The calls now under way, each after the finished calls of its caller.
   const std::vector<std::string>& calls() const { return calls_; }
 
-  /// The innermost operator under way that chose to make the offending call; empty if a derivative formula or
-  /// a callable did.
-  std::string cause(Rule rule, const std::string& offender) const;
+  struct Culprits {
+    /// The call that broke the rule. An in-place operator stands for the writes that it and its formulas
+    /// make.
+    std::string offender;
+    /// The innermost operator that chose to make it; empty if a derivative formula or a callable did.
+    std::string cause;
+  };
+  Culprits culprits(Rule rule, const std::string& intercepted, const std::string& subject) const;
 
  private:
   struct Open {

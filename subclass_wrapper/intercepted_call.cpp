@@ -53,10 +53,7 @@ InterceptedCall::InterceptedCall(const c10::OperatorHandle& op, const OperatorTr
   }
 }
 
-bool InterceptedCall::is_ours() const {
-  return any_wrapped_ || (!any_foreign_ && watch_ != nullptr &&
-                          c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Python));
-}
+bool InterceptedCall::is_ours() const { return any_wrapped_ || !any_foreign_; }
 
 void InterceptedCall::run(c10::DispatchKeySet keys) {
   ShadowStorage::settle();

@@ -31,7 +31,8 @@ class InterceptedCall {
  public:
   InterceptedCall(const c10::OperatorHandle& op, const OperatorTraits& traits, torch::jit::Stack& stack);
 
-  /// It has a wrapped argument, or it is under the mode and no other subclass comes first.
+  /// No other subclass comes first. It may have no wrapper: under the mode, or once the ZeroTensor fallback
+  /// has swapped one for plain zeros.
   bool is_ours() const;
 
   /// Replaces the arguments on the stack with the results.

@@ -52,7 +52,9 @@ void Watch::report(Rule rule, std::string offender, std::string_view detail) {
   if (known || watch->violations_.size() >= kMostViolations) return;
   if (watch->trace_) {
     violation.trace = watch->trace_->calls();
-    violation.cause = watch->trace_->cause(rule, violation.offender);
+    const auto& subject = watch->options_.subject;
+    violation.culprits = watch->trace_->culprits(rule, violation.offender,
+                                                 subject ? c10::toString(subject->operator_name()) : "");
   }
   watch->violations_.push_back(std::move(violation));
 }

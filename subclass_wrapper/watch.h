@@ -23,7 +23,7 @@ struct Violation {
   std::string detail;    ///< Which metadata changed.
   Backtrace backtrace;
   std::vector<std::string> trace;  ///< These two need `WatchOptions::trace`.
-  std::string cause;
+  CallTrace::Culprits culprits;
 };
 
 struct WatchOptions {

@@ -12,14 +12,14 @@ namespace {
 
 constexpr std::size_t kMostSites = 12;
 constexpr std::size_t kMostListedChoices = 32;
-constexpr std::size_t kLongestTrace = 12;
+constexpr std::ptrdiff_t kLongestTrace = 12;
 constexpr int kStabilityRuns = 3;
 
 std::string describe(const Violation& violation) {
   switch (violation.rule) {
     case Rule::CompositeItem: return "reads the value of a wrapped tensor";
     case Rule::CompositeData: return "touches a wrapped tensor's memory directly";
-    case Rule::CompositeResize: return fmt::format("resizes a wrapped tensor through {}", violation.offender);
+    case Rule::CompositeResize: return "resizes a wrapped tensor";
     case Rule::CompositeSet: return "calls set_ with a wrapped tensor";
     case Rule::CompositeWrite: return "writes a wrapped tensor into a plain one";
     case Rule::CompositeMetadata:
@@ -52,6 +52,24 @@ ChoiceGrid make_grid(const Experiment& experiment, const Choices& choices,
   return grid;
 }
 
+Finding explained_by(Finding finding, const Violation& violation) {
+  finding.location = blame(violation.backtrace);
+  if (!violation.culprits.offender.empty()) finding.concerns = violation.culprits.offender;
+  if (!violation.culprits.cause.empty()) finding.cause = violation.culprits.cause;
+  // What came before the operator under test is opvet's own preparation.
+  auto start = std::ranges::find(violation.trace, finding.op);
+  start = start == violation.trace.end() ? violation.trace.begin() : start + 1;
+  finding.trace.assign(
+      std::max(start, violation.trace.end() - std::min(kLongestTrace, std::ssize(violation.trace))),
+      violation.trace.end());
+  return finding;
+}
+
+struct EarlierChecks {
+  explicit EarlierChecks(const Trial& /*trial*/) {}
+  bool results_differ = false;
+};
+
 }  // namespace
 
 Faults::Fault& Faults::note(Rule rule, const std::string& concerns, const Choice& choice) {
@@ -64,9 +82,9 @@ void Faults::add(const Choice& choice, const Observation& observation) {
   for (const Violation& violation : observation.violations) {
     Fault& fault = note(violation.rule, violation.offender, choice);
     fault.text = describe(violation);
-    const bool known =
-        std::ranges::find(fault.sites, violation.backtrace, &Violation::backtrace) != fault.sites.end();
-    if (!known && fault.sites.size() < kMostSites) fault.sites.push_back(violation);
+    const bool known = std::ranges::any_of(
+        fault.sites, [&](const auto& site) { return site.first.backtrace == violation.backtrace; });
+    if (!known && fault.sites.size() < kMostSites) fault.sites.emplace_back(violation, choice);
   }
   if (std::ranges::any_of(observation.violations, spoils_results)) return;
   if (observation.raised)
@@ -80,31 +98,27 @@ Observation Faults::observe_afresh(const Choice& choice, Detail detail) const {
   return observe(trial_, experiment_, choice, detail);
 }
 
-void Faults::explain_violation(const Fault& fault, const Choice& choice, Finding& finding) const {
-  const Observation traced = observe_afresh(choice, Detail::Traced);
-  const auto again = std::ranges::find_if(traced.violations, [&](const Violation& violation) {
-    return violation.rule == finding.rule && violation.offender == finding.concerns;
-  });
-  const Violation& witness = again != traced.violations.end() ? *again : fault.sites.front();
-  finding.location = blame(witness.backtrace);
-  if (!witness.cause.empty()) finding.cause = witness.cause;
-  finding.trace = witness.trace;
-  if (!finding.trace.empty() && finding.trace.front() == finding.op)
-    finding.trace.erase(finding.trace.begin());
-  if (finding.trace.size() > kLongestTrace)
-    finding.trace.erase(finding.trace.begin(), finding.trace.end() - kLongestTrace);
-  if (finding.rule == Rule::CompositeMetadata) {
-    // The change was noticed only at the next dispatched call. Its own line throws if metadata is frozen.
-    const Observation frozen = observe_afresh(choice, Detail::Frozen);
-    if (frozen.raised && !traced.raised && !frozen.raised->location.empty())
-      finding.location = frozen.raised->location;
-    return;
+void Faults::explain_violations(const Fault& fault, const Finding& drafted, OperatorResult& result) const {
+  std::vector<Choice> revealing = {drafted.choices.failing.front()};
+  for (const auto& [site, choice] : fault.sites) {
+    if (std::ranges::count(revealing, choice) == 0) revealing.push_back(choice);
   }
-  for (const Violation& site : fault.sites) {
-    const Location location = blame(site.backtrace);
-    const bool known = location == finding.location || std::ranges::count(finding.other_sites, location) != 0;
-    if (!known && !location.empty()) finding.other_sites.push_back(location);
+  bool explained = false;
+  for (const Choice& choice : revealing) {
+    const Observation traced = observe_afresh(choice, Detail::Traced);
+    for (const Violation& violation : traced.violations) {
+      if (violation.rule != drafted.rule || violation.offender != drafted.concerns) continue;
+      Finding finding = explained_by(drafted, violation);
+      if (finding.rule == Rule::CompositeMetadata && !traced.raised) {
+        // The change was noticed only at the next dispatched call. Its own line throws if metadata is frozen.
+        const Observation frozen = observe_afresh(choice, Detail::Frozen);
+        if (frozen.raised && !frozen.raised->location.empty()) finding.location = frozen.raised->location;
+      }
+      add_finding(result.findings, std::move(finding));
+      explained = true;
+    }
   }
+  if (!explained) add_finding(result.findings, explained_by(drafted, fault.sites.front().first));
 }
 
 bool Faults::is_gone_in_double(const Finding& finding) const {
@@ -141,23 +155,35 @@ bool Faults::explain_result(const Choice& choice, Finding& finding, Outcome& out
   return true;
 }
 
+Finding Faults::draft(Rule rule, const std::string& concerns, const Fault& fault,
+                      const Choices& choices) const {
+  Finding finding = trial_.finding(rule, concerns, fault.text);
+  finding.choices = make_grid(experiment_, choices, fault.failing);
+  const Choice& simplest = finding.choices.failing.front();
+  for (std::size_t i = 0; i < simplest.size(); ++i) {
+    const Candidate& candidate = experiment_.candidates[i];
+    if (simplest[i] == '1' && candidate.role != Candidate::Role::Mode)
+      finding.wrapped.push_back(candidate.name);
+  }
+  return finding;
+}
+
 void Faults::report(const Choices& choices, OperatorResult& result, Outcome& outcome) const {
+  bool& results_differ = trial_.shared<EarlierChecks>().results_differ;
+  const bool differed_before = results_differ;
   for (const auto& [key, fault] : faults_) {
     const auto& [rule, concerns] = key;
     if (!trial_.wants(rule)) continue;
-    Finding finding = trial_.finding(rule, concerns, fault.text);
-    finding.choices = make_grid(experiment_, choices, fault.failing);
-    const Choice simplest = finding.choices.failing.front();
-    for (std::size_t i = 0; i < simplest.size(); ++i) {
-      if (simplest[i] == '1' && experiment_.candidates[i].role != Candidate::Role::Mode)
-        finding.wrapped.push_back(experiment_.candidates[i].name);
-    }
+    Finding finding = draft(rule, concerns, fault, choices);
     if (rule != Rule::CompositeResult) {
-      explain_violation(fault, simplest, finding);
-    } else if (!explain_result(simplest, finding, outcome)) {
-      continue;
+      explain_violations(fault, finding, result);
+    } else if (differed_before && (concerns.empty() || concerns.starts_with("second"))) {
+      outcome.status = Status::Inconclusive;
+      outcome.reason = "it builds on wrapped results that an earlier check found to differ";
+    } else if (explain_result(finding.choices.failing.front(), finding, outcome)) {
+      results_differ = true;
+      add_finding(result.findings, std::move(finding));
     }
-    add_finding(result.findings, std::move(finding));
   }
 }
 

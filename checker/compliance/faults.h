@@ -20,13 +20,14 @@ class Faults {
  private:
   struct Fault {
     std::vector<Choice> failing;
-    std::vector<Violation> sites;
+    std::vector<std::pair<Violation, Choice>> sites;  ///< Each with the first choice that reached it.
     std::string text;
   };
 
   Fault& note(Rule rule, const std::string& concerns, const Choice& choice);
   Observation observe_afresh(const Choice& choice, Detail detail) const;
-  void explain_violation(const Fault& fault, const Choice& choice, Finding& finding) const;
+  Finding draft(Rule rule, const std::string& concerns, const Fault& fault, const Choices& choices) const;
+  void explain_violations(const Fault& fault, const Finding& drafted, OperatorResult& result) const;
   bool explain_result(const Choice& choice, Finding& finding, Outcome& outcome) const;
   bool is_gone_in_double(const Finding& finding) const;
 

@@ -45,8 +45,8 @@ TEST(Forward, SaysWhenTheChoicesWereNotExhaustive) {
 
 TEST(Forward, NamesTheArgumentTheLineAndTheCallsThatLeadToAWrite) {
   const int line = __LINE__ + 1;
-  const OperatorResult result =
-      check([](const Tensors& t) { return Tensors{at::zeros({3}).add_(t[1]) + t[0]}; }, 2);
+  const auto writes = [](const Tensors& t) { return Tensors{at::zeros({3}).add_(t[1]) + t[0]}; };
+  const OperatorResult result = check(writes, 2);
   ASSERT_THAT(rules_of(result), ElementsAre("composite/write"));
   const Finding& finding = result.findings[0];
   EXPECT_EQ(finding.check, "forward");
@@ -55,6 +55,13 @@ TEST(Forward, NamesTheArgumentTheLineAndTheCallsThatLeadToAWrite) {
   EXPECT_THAT(finding.trace, ElementsAre("aten::zeros", "aten::add_.Tensor"));
   EXPECT_THAT(finding.location.file, EndsWith("forward_test.cpp"));
   EXPECT_EQ(finding.location.line, line);
+}
+
+TEST(Forward, AWriteAndTheWriteOfItsTangentAreOneFinding) {
+  const OperatorResult result = check([](const Tensors& t) { return Tensors{t[0].clone().add_(t[1])}; }, 2);
+  ASSERT_THAT(rules_of(result), ElementsAre("composite/write"));
+  EXPECT_EQ(result.findings[0].concerns, "aten::add_.Tensor");
+  EXPECT_EQ(result.checks.at("forward-ad").status, Status::Fail);
 }
 
 TEST(Forward, FindsWritesThroughOutAndWithinLists) {
@@ -186,7 +193,7 @@ TEST(Traps, ResultsThatNeverRepeatAreInconclusiveNotWrong) {
   int count = 0;
   const OperatorResult result = check([&](const Tensors& t) { return Tensors{t[0] + ++count}; });
   EXPECT_THAT(rules_of(result), IsEmpty());
-  EXPECT_EQ(result.status(), Status::Unchecked);
+  EXPECT_EQ(result.checks.at("forward").status, Status::Inconclusive);
 }
 
 TEST(Traps, AResultThatCannotBeWrappedIsNeitherAFindingNorASilentPass) {
