@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "checker/core/precision.h"
+#include "checker/reference/trials.h"
 #include "subclass_wrapper/blame.h"
 
 namespace opvet {
@@ -122,7 +122,9 @@ void Faults::explain_violations(const Fault& fault, const Finding& drafted, Oper
 }
 
 bool Faults::is_gone_in_double(const Finding& finding) const {
-  const auto precise = in_double_precision(trial_);
+  const Context context{trial_.call().context.seed, Dtype::Float64};
+  if (trial_.call().context == context) return false;
+  const auto precise = trial_.variant(in_precision(trial_.values(), Dtype::Float64), context);
   if (!precise || !precise->accepted()) return false;
   OperatorResult result;
   const bool compared = experiment_.check(*precise, result).status == Status::Pass;

@@ -158,6 +158,11 @@ std::optional<std::string> difference(const Subject& subject, const at::Tensor& 
 
 std::vector<Mismatch> mismatches(const Subject& subject, const std::vector<Slot>& slots,
                                  const Outputs& actual, const Outputs& expected) {
+  const auto unreturned = [](const Outputs& outputs) {
+    return std::ranges::count(outputs.places, -1, &Outputs::Place::result);
+  };
+  if (unreturned(actual) > unreturned(expected))
+    return {{"outputs", "it returns a new tensor in place of its written argument"}};
   if (actual.tensors.size() != expected.tensors.size() || actual.others.size() != expected.others.size()) {
     return {
         {"outputs", fmt::format("there are {} outputs, not {}", actual.tensors.size() + actual.others.size(),

@@ -26,11 +26,6 @@ AUTOCAST_CALL = {
 }
 
 
-needs_checks_in_process = pytest.mark.skipif(
-    not (ROOT / "assertions").is_dir(), reason="this checkout has no assertions/"
-)
-
-
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     """A folder, and each operator's reproducers as the HTML report offers them."""
@@ -71,7 +66,6 @@ def test_the_command_gives_the_finding_again(project, op):
     expect_failure_until_fixed(folder, op, ["sh", "-c", reproducers[op]["Command"]])
 
 
-@needs_checks_in_process
 @pytest.mark.parametrize("op", ["story::picky", "story::scale"])
 def test_the_python_reproducer_gives_the_finding_again(project, op):
     if not list(BUILD.glob("python/opvet/_opvet*")):
@@ -81,7 +75,6 @@ def test_the_python_reproducer_gives_the_finding_again(project, op):
     expect_failure_until_fixed(folder, op, [sys.executable, "reproduce.py"])
 
 
-@needs_checks_in_process
 def test_the_cpp_reproducers_give_the_findings_again(project):
     folder, reproducers = project
     (folder / "reproduce.cpp").write_text("".join(forms["C++"] for forms in reproducers.values()))
