@@ -27,12 +27,18 @@ constexpr std::array<std::string_view, 2> kAccidents = {"trying to set a forward
 /// What backward says for an operator of `torch.library.custom_op` without `register_autograd`.
 constexpr std::string_view kNoFormula = "no autograd formula was registered";
 
-std::set<const Node*> nodes_behind(const Graph& graph, const Indices& outputs) {
+/// An output that is itself a leaf has a node only while its edge is held.
+torch::autograd::edge_list roots_of(const Graph& graph, const Indices& outputs) {
+  torch::autograd::edge_list roots;
+  for (const std::size_t output : outputs)
+    roots.push_back(torch::autograd::impl::gradient_edge(graph.outputs.tensors[output]));
+  return roots;
+}
+
+std::set<const Node*> nodes_behind(const torch::autograd::edge_list& roots) {
   std::set<const Node*> seen;
   std::vector<const Node*> pending;
-  for (const std::size_t output : outputs) {
-    pending.push_back(torch::autograd::impl::gradient_edge(graph.outputs.tensors[output]).function.get());
-  }
+  for (const auto& root : roots) pending.push_back(root.function.get());
   while (!pending.empty()) {
     const Node* node = pending.back();
     pending.pop_back();
@@ -90,7 +96,7 @@ bool has_forward_formula(const Trial& trial, const Indices& slots) {
     const auto is_python = [](const Node* node) {
       return std::string_view(typeid(*node).name()).ends_with("PyNodeE");
     };
-    if (std::ranges::none_of(nodes_behind(graph, graph.differentiable), is_python)) return false;
+    if (std::ranges::none_of(nodes_behind(roots_of(graph, graph.differentiable)), is_python)) return false;
     tensors = trial.arguments().fresh();
     for (const std::size_t slot : slots) tensors[slot].set_requires_grad(true);
     return !has_tangent(run_forward_ad(trial, tensors, slots, random_tangents(trial, slots)));
@@ -134,7 +140,8 @@ void Derivative::read_graph(const Trial& trial, const Graph& graph, const Indice
       squared_.push_back(defined == Defined::UpToSign && is_dense(graph.outputs.tensors[output]));
     }
   }
-  const auto nodes = nodes_behind(graph, outputs_);
+  const auto roots = roots_of(graph, outputs_);
+  const auto nodes = nodes_behind(roots);
   for (std::size_t i = 0; i < slots.size(); ++i) {
     if (nodes.contains(accumulator_of(graph.leaves[i]))) slots_.push_back(slots[i]);
   }

@@ -87,6 +87,11 @@ at::Tensor squash(const at::Tensor& x) {
   return x / (1 + x.abs());
 }
 
+at::Tensor squash_kernel(const at::Tensor& x) {
+  const at::AutoDispatchBelowAutograd guard;
+  return squash(x);
+}
+
 // Without requires_grad this skips autograd, and with it the tangent of forward mode.
 at::Tensor lazy_cube(const at::Tensor& x) {
   if (x.requires_grad()) return CubeFixed::apply(x);
@@ -116,7 +121,7 @@ TORCH_LIBRARY_FRAGMENT(example, m) {
         [](const at::Tensor& x) { return GrandTotalFixed::apply(x); });
 
   // A CPU kernel needs a derivative of its own. A composite one takes that of the operators that it calls.
-  m.def("squash(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, squash));
+  m.def("squash(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, squash_kernel));
   m.def("squash_fixed(Tensor x) -> Tensor", squash);
 
   m.def("lazy_cube(Tensor x) -> Tensor", lazy_cube);

@@ -68,7 +68,7 @@ def attempt(finding: Json, timeout: int, answers: Connection) -> None:
     try:
         evidence = method(Call(finding["call"]), finding)
         answers.send((evidence is not None, evidence or "no fault seen"))
-    except Exception as error:  # noqa: BLE001 - whatever went wrong, it is not confirmed
+    except Exception as error:
         answers.send((False, f"could not run it: {error!r}"))
 
 
@@ -95,7 +95,7 @@ def prepare(environment: Json) -> None:
     for module in environment.get("imports", []):
         importlib.import_module(module)
     for library in environment.get("libraries", []):
-        torch.ops.load_library(library)  # type: ignore[no-untyped-call]
+        torch.ops.load_library(library)
     if environment["host"] == "native":
         dtypes.use_native_meta_kernels()
 

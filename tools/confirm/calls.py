@@ -87,13 +87,16 @@ def differ(a: Any, b: Any) -> bool:
     return False
 
 
-def failure(action: Callable[[], object]) -> str | None:
-    """The first line of what the action raises."""
+def outcome(action: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[Any, str | None]:
+    """What the action returns, or else the first line of what it raises."""
     try:
-        action()
-    except Exception as error:  # noqa: BLE001 - operators raise every kind
-        return (str(error).splitlines() or [type(error).__name__])[0]
-    return None
+        return action(*args, **kwargs), None
+    except Exception as error:
+        return None, (str(error).splitlines() or [type(error).__name__])[0]
+
+
+def failure(action: Callable[..., Any], *args: Any, **kwargs: Any) -> str | None:
+    return outcome(action, *args, **kwargs)[1]
 
 
 def is_accident(error: str | None) -> bool:
@@ -146,7 +149,7 @@ class Call:
         """The slots that the call marks, or else the floating inputs that the operator lets require grad."""
         marked = [index for index, slot in enumerate(self.slots) if slot.spec.get("requires_grad")]
         floating = [index for index, tensor in enumerate(self.fresh()) if is_inexact(tensor)]
-        return marked or [i for i in floating if not failure(lambda i=i: self.record(self.fresh(), [i]))]  # type: ignore[misc]
+        return marked or [i for i in floating if not failure(self.record, self.fresh(), [i])]
 
     @contextlib.contextmanager
     def _state(self, autocast: bool) -> Iterator[None]:

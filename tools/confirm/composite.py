@@ -8,7 +8,7 @@ import torch
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 
-from .calls import Call, Json, Tensors, differ, failure, random_like, tensors_in
+from .calls import Call, Json, Tensors, differ, outcome, random_like, tensors_in
 
 _BY_NAME = {
     "_local_scalar_dense": "composite/item",
@@ -23,8 +23,8 @@ _MOST_CHOICES = 64
 class Wrapped(torch.Tensor):
     """A tensor without memory of its own, which logs what a subclass cannot support."""
 
-    inner: torch.Tensor
-    log: ClassVar[dict[str, str]] = {}
+    held: torch.Tensor
+    faults: ClassVar[dict[str, str]] = {}
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
 
     def __new__(cls, inner: torch.Tensor) -> "Wrapped":
@@ -34,14 +34,14 @@ class Wrapped(torch.Tensor):
         torch._C._set_conj(tensor, inner.is_conj())
         torch._C._set_neg(tensor, inner.is_neg())
         torch._C._set_throw_on_mutable_data_ptr(tensor)
-        tensor.inner = inner
-        return tensor  # type: ignore[return-value]
+        tensor.held = inner
+        return tensor
 
     def __repr__(self) -> str:  # type: ignore[override]
-        return f"Wrapped({self.inner!r})"
+        return f"Wrapped({self.held!r})"
 
     @classmethod
-    def __torch_dispatch__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
         return _dispatch(func, args, kwargs or {})
 
 
@@ -51,31 +51,31 @@ class WrapEverything(TorchDispatchMode):
 
 
 def _unwrap(value: Any) -> Any:
-    return pytree.tree_map_only(Wrapped, lambda tensor: tensor.inner, value)
+    return pytree.tree_map_only(Wrapped, lambda tensor: tensor.held, value)
 
 
 def _dispatch(func: Any, args: Any, kwargs: Json) -> Any:
     wrapped = [tensor for tensor in tensors_in((args, kwargs)) if isinstance(tensor, Wrapped)]
     name = func.overloadpacket.__name__
     if wrapped and name in _BY_NAME:
-        Wrapped.log[_BY_NAME[name]] = f"{func} reaches the subclass"
+        Wrapped.faults[_BY_NAME[name]] = f"{func} reaches the subclass"
     parameters = func._schema.arguments
     given = dict(zip((parameter.name for parameter in parameters), args, strict=False)) | kwargs
     written = tensors_in([given.get(parameter.name) for parameter in parameters if parameter.is_write])
     if wrapped and any(not isinstance(tensor, Wrapped) for tensor in written):
-        Wrapped.log["composite/write"] = f"{func} writes the subclass into a plain tensor"
+        Wrapped.faults["composite/write"] = f"{func} writes the subclass into a plain tensor"
     for tensor in wrapped:
-        if tensor.shape != tensor.inner.shape or (
-            tensor.numel() > 1 and tensor.stride() != tensor.inner.stride()
+        if tensor.shape != tensor.held.shape or (
+            tensor.numel() > 1 and tensor.stride() != tensor.held.stride()
         ):
-            Wrapped.log["composite/metadata"] = (
+            Wrapped.faults["composite/metadata"] = (
                 f"the subclass and its contents disagree by the time of {func}"
             )
 
     result = func(*_unwrap(args), **_unwrap(kwargs))
-    for tensor in written:
-        if isinstance(tensor, Wrapped) and tensor.shape != tensor.inner.shape and name not in _BY_NAME:
-            Wrapped.log["composite/resize"] = f"{func} resizes the subclass"
+    for target in written:
+        if isinstance(target, Wrapped) and target.shape != target.held.shape and name not in _BY_NAME:
+            Wrapped.faults["composite/resize"] = f"{func} resizes the subclass"
     result = pytree.tree_map_only(
         torch.Tensor, lambda t: Wrapped(t) if t.layout == torch.strided else t, result
     )
@@ -103,7 +103,7 @@ def _random(wrap: bool) -> Callable[[torch.Tensor], torch.Tensor]:
 
 def _execute(call: Call, check: str, tensors: Tensors, wrap_derivatives: bool) -> Any:
     if check == "mode" and wrap_derivatives:
-        with WrapEverything():
+        with WrapEverything():  # type: ignore[no-untyped-call]
             return call.results(tensors)
     if check in ("mode", "forward"):
         return call.results(tensors)
@@ -132,14 +132,13 @@ def wrapped_runs(call: Call, check: str) -> Iterator[dict[str, str]]:
     expected = _execute(call, check, call.fresh(), wrap_derivatives=False)
     for wrap_derivatives in (False, True):
         for tensors in _choices(call):
-            Wrapped.log.clear()
-            actual: list[Any] = []
-            error = failure(lambda: actual.append(_execute(call, check, tensors, wrap_derivatives)))  # noqa: B023
+            Wrapped.faults.clear()
+            actual, error = outcome(_execute, call, check, tensors, wrap_derivatives)
             if error and ("data pointer" in error or "not allocated" in error or "storage" in error):
-                Wrapped.log["composite/data"] = f"the subclass has no memory to read: {error}"
-            if error or differ(_unwrap(actual[0]), expected):
-                Wrapped.log["composite/result"] = f"with the subclass: {error or 'the results differ'}"
-            yield dict(Wrapped.log)
+                Wrapped.faults["composite/data"] = f"the subclass has no memory to read: {error}"
+            if error or differ(_unwrap(actual), expected):
+                Wrapped.faults["composite/result"] = f"with the subclass: {error or 'the results differ'}"
+            yield dict(Wrapped.faults)
 
 
 def violation(call: Call, finding: Json) -> str | None:

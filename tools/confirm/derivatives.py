@@ -75,9 +75,9 @@ def raises(call: Call, _: Json) -> str | None:
     everything = call.differentiated()
     outputs = len(call.record(call.fresh(), everything))
     for slots in [everything, *([slot] for slot in everything)]:
-        errors = [failure(lambda: call.duals(call.fresh(), slots))]  # noqa: B023
+        errors = [failure(call.duals, call.fresh(), slots)]
         for only in [None, *range(outputs)]:
-            errors.append(failure(lambda: call.gradients(call.fresh(), slots, only=only)))  # noqa: B023
+            errors.append(failure(call.gradients, call.fresh(), slots, only=only))
         for error in errors:
             if is_accident(error):
                 return f"forward accepts the call, but its derivative raises: {error}"

@@ -51,10 +51,10 @@ def gradient_dtype(call: Call, _: Json) -> str | None:
     everything = call.differentiated()
     for slots in [everything, *([slot] for slot in everything)]:
         for mode in (call.gradients, call.duals):
-            error = failure(lambda: mode(call.fresh(), slots))  # noqa: B023
+            error = failure(mode, call.fresh(), slots)
             if is_accident(error):
                 return f"forward accepts the dtypes, but its derivative raises: {error}"
-        if not failure(lambda: call.duals(call.fresh(), slots)):  # noqa: B023
+        if not failure(call.duals, call.fresh(), slots):
             for primal, tangent in call.duals(call.fresh(), slots):
                 if tangent is not None and tangent.dtype != primal.dtype:
                     return f"a {primal.dtype} output has a {tangent.dtype} tangent"

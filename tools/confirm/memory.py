@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .calls import Call, Json, Tensors, differ, failure, random_like, tensors_in
+from .calls import Call, Json, Tensors, differ, failure, outcome, random_like, tensors_in
 
 # glibc's mallopt option that fills all new memory with the complement of a byte.
 _M_PERTURB = -6
@@ -78,12 +78,17 @@ def strided(call: Call, _: Json) -> str | None:
         return f"backward raises only for this layout: {error}"
     if differ(call.gradients(call.fresh(), slots), expected):
         return "the gradients differ from those for contiguous copies"
+
+    def pull_back(rearrange: Callable[[torch.Tensor], torch.Tensor], *, copied: bool) -> list[Any]:
+        def incoming(like: torch.Tensor) -> torch.Tensor:
+            gradient = rearrange(random_like(like))
+            return _contiguous(gradient) if copied else gradient
+
+        return call.gradients(contiguous(), slots, incoming)
+
     for rearrange in _rearrangements():
-        expected = call.gradients(contiguous(), slots, lambda t: _contiguous(rearrange(random_like(t))))  # noqa: B023
-        actual: list[Any] = []
-        error = failure(
-            lambda: actual.extend(call.gradients(contiguous(), slots, lambda t: rearrange(random_like(t))))
-        )  # noqa: B023
+        expected = pull_back(rearrange, copied=True)
+        actual, error = outcome(pull_back, rearrange, copied=False)
         if error or differ(actual, expected):
             return f"the layout of the incoming gradient matters: {error or 'the gradients differ'}"
     return None

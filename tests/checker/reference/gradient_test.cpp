@@ -25,6 +25,10 @@ TEST(Gradient, ARightFormulaPasses) {
   EXPECT_EQ(verdict(sine_with_slope_times(1), {sample({2, 3})}), "pass");
 }
 
+TEST(Gradient, AnOperatorThatReturnsItsArgumentIsChecked) {
+  EXPECT_EQ(verdict(op("aten::positive"), {sample({3})}), "pass");
+}
+
 TEST(Gradient, AFormulaThatIsOffByAHalfPercentIsWrong) {
   EXPECT_THAT(found(vet(sine_with_slope_times(1.005), {sample({2, 3})}, "autograd/wrong")),
               ElementsAre("error autograd/wrong x"));
