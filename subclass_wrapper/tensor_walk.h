@@ -31,7 +31,7 @@ void map_tensors_in(c10::IValue& value, const F& change) {
     list.reserve(value.toListRef().size());
     for (c10::IValue item : value.toListRef()) {
       map_tensors_in(item, change);
-      list.emplace_back(std::move(item));
+      list.push_back(item);
     }
     value = std::move(list);
   }

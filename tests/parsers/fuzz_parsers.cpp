@@ -1,5 +1,5 @@
-// A libFuzzer target for the reader that OPVET_PARSER names. Any text must be read or refused with the reader's own
-// error, and whatever is read must be written so that it reads back.
+// A libFuzzer target for the reader that OPVET_PARSER names. Any text must be read or refused with the
+// reader's own error, and whatever is read must be written so that it reads back.
 #include <cstdlib>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -22,16 +22,19 @@ void expect_round_trip(const std::string& text, const F& rewrite) noexcept {
 
 void read_calls(std::string_view text) {
   for (const FiledCall& filed : parse_calls(text, "f")) {
-    expect_round_trip(to_line(filed.call), [](const std::string& line) { return to_line(parse_calls(line, "f").at(0).call); });
+    expect_round_trip(to_line(filed.call),
+                      [](const std::string& line) { return to_line(parse_calls(line, "f").at(0).call); });
   }
 }
 
 void read_baseline_text(std::string_view text) {
-  expect_round_trip(to_text(parse_baseline(text, "f")), [](const std::string& lines) { return to_text(parse_baseline(lines, "f")); });
+  expect_round_trip(to_text(parse_baseline(text, "f")),
+                    [](const std::string& lines) { return to_text(parse_baseline(lines, "f")); });
 }
 
 void read_report(std::string_view text) {
-  for_each_json_object(text, "f", "report", [](const Json& json, const FileLine& /*where*/) { to_json(run_from_json(json)); });
+  for_each_json_object(text, "f", "report",
+                       [](const Json& json, const FileLine& /*where*/) { to_json(run_from_json(json)); });
 }
 
 void evaluate(const OperatorSpec& spec, const Definition& definition) {
@@ -57,8 +60,12 @@ void read_expression(std::string_view text) { evaluate({}, {parse_expression(tex
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const auto read = std::map<std::string_view, void (*)(std::string_view)>{
-      {"calls", opvet::read_calls}, {"baseline", opvet::read_baseline_text}, {"report", opvet::read_report},
-      {"spec", opvet::read_spec},   {"expression", opvet::read_expression}}.at(std::getenv("OPVET_PARSER"));
+      {"calls", opvet::read_calls},
+      {"baseline", opvet::read_baseline_text},
+      {"report", opvet::read_report},
+      {"spec", opvet::read_spec},
+      {"expression",
+       opvet::read_expression}}.at(std::getenv("OPVET_PARSER"));
   try {
     read({reinterpret_cast<const char*>(data), size});
   } catch (const opvet::InputError&) {
