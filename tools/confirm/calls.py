@@ -72,6 +72,8 @@ def tensors_in(value: Any) -> Tensors:
 
 
 def random_like(tensor: torch.Tensor, seed: int = 0) -> torch.Tensor:
+    if tensor.is_nested or tensor.is_mkldnn:
+        return tensor.detach().clone()
     wide = torch.complex128 if tensor.is_complex() else torch.float64
     return torch.randn(tensor.shape, dtype=wide, generator=torch.Generator().manual_seed(seed)).to(
         tensor.dtype
@@ -80,6 +82,7 @@ def random_like(tensor: torch.Tensor, seed: int = 0) -> torch.Tensor:
 
 def differ(a: Any, b: Any) -> bool:
     """Whether two results differ by clearly more than rounding."""
+    a, b = pytree.tree_map_only(torch.Tensor, lambda t: t.to_dense() if t.is_mkldnn else t, (a, b))
     try:
         torch.testing.assert_close(a, b, rtol=1e-4, atol=1e-5, equal_nan=True)
     except (AssertionError, TypeError):

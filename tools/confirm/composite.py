@@ -101,7 +101,7 @@ def _random(wrap: bool) -> Callable[[torch.Tensor], torch.Tensor]:
     return lambda like: Wrapped(random_like(like)) if wrap else random_like(like)
 
 
-def _execute(call: Call, check: str, tensors: Tensors, wrap_derivatives: bool) -> Any:
+def _execute(call: Call, check: str, tensors: Tensors, wrap_derivatives: bool, wrap_second: bool) -> Any:
     if check == "mode" and wrap_derivatives:
         with WrapEverything():  # type: ignore[no-untyped-call]
             return call.results(tensors)
@@ -122,18 +122,17 @@ def _execute(call: Call, check: str, tensors: Tensors, wrap_derivatives: bool) -
         g for g in tensors_in(call.gradients(tensors, slots, tracked, create_graph=True)) if g.requires_grad
     ]
     leaves = [tensors[slot] for slot in slots] + incoming
-    return torch.autograd.grad(
-        first, leaves, [_random(wrap_derivatives)(g) for g in first], allow_unused=True
-    )
+    return torch.autograd.grad(first, leaves, [_random(wrap_second)(g) for g in first], allow_unused=True)
 
 
 def wrapped_runs(call: Call, check: str) -> Iterator[dict[str, str]]:
     """For each choice, what each rule has against it."""
-    expected = _execute(call, check, call.fresh(), wrap_derivatives=False)
-    for wrap_derivatives in (False, True):
+    expected = _execute(call, check, call.fresh(), wrap_derivatives=False, wrap_second=False)
+    second_order = (False, True) if check == "double-backward" else (False,)
+    for wrap_derivatives, wrap_second in itertools.product((False, True), second_order):
         for tensors in _choices(call):
             Wrapped.faults.clear()
-            actual, error = outcome(_execute, call, check, tensors, wrap_derivatives)
+            actual, error = outcome(_execute, call, check, tensors, wrap_derivatives, wrap_second)
             if error and ("data pointer" in error or "not allocated" in error or "storage" in error):
                 Wrapped.faults["composite/data"] = f"the subclass has no memory to read: {error}"
             if error or differ(_unwrap(actual), expected):
