@@ -149,7 +149,7 @@ class AutogradCheck {
         push_forward({slot}, fmt::format(" in {} alone", trial_.slots()[slot].name));
       }
     }
-    if (!*got_tangent && !has_forward_formula(trial_, derivative_.slots())) {
+    if (!*got_tangent) {
       add_finding(
           result_.findings,
           trial_.finding(Rule::AutogradNoTangent, "",

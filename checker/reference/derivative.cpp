@@ -86,20 +86,8 @@ bool has_tangent(const Duals& duals) { return std::ranges::any_of(duals.tangents
 
 bool has_forward_formula(const Trial& trial, const Indices& slots) {
   try {
-    Tensors tensors = trial.arguments().fresh();
-    if (has_tangent(run_forward_ad(trial, tensors, slots, random_tangents(trial, slots)))) return true;
-
-    // A Python autograd.Function raises unless it has a `jvp`, but some operators apply theirs only to
-    // arguments that require grad.
-    tensors = trial.arguments().fresh();
-    const Graph graph = record_graph(trial, tensors, slots);
-    const auto is_python = [](const Node* node) {
-      return std::string_view(typeid(*node).name()).ends_with("PyNodeE");
-    };
-    if (std::ranges::none_of(nodes_behind(roots_of(graph, graph.differentiable)), is_python)) return false;
-    tensors = trial.arguments().fresh();
-    for (const std::size_t slot : slots) tensors[slot].set_requires_grad(true);
-    return !has_tangent(run_forward_ad(trial, tensors, slots, random_tangents(trial, slots)));
+    return has_tangent(
+        run_forward_ad(trial, trial.arguments().fresh(), slots, random_tangents(trial, slots)));
   } catch (const std::exception&) {
     return false;
   }

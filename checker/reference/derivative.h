@@ -67,7 +67,7 @@ class Derivative {
 /// Whether forward AD gave any output a tangent.
 bool has_tangent(const Duals& duals);
 
-/// Whether forward AD in these slots runs a formula, even one that gives no tangent.
+/// Whether forward AD in these slots runs, and gives a tangent.
 bool has_forward_formula(const Trial& trial, const Indices& slots);
 
 }  // namespace opvet

@@ -101,9 +101,9 @@ class Judge {
     std::optional<Verdict> mildest;
     for (const Structure structure : apparent_structures(partial_.argument(), function_)) {
       structure_ = structure;
-      const Verdict verdict = within_structure();
+      Verdict verdict = within_structure();
       if (verdict.kind == Kind::Right) return verdict;
-      if (!mildest || mildest->kind == Kind::Wrong) mildest = verdict;
+      if (!mildest || mildest->kind == Kind::Wrong) mildest = std::move(verdict);
     }
     return mildest;
   }
