@@ -3,6 +3,7 @@
 
 #include "checker/compliance/compliance.h"
 #include "checker/compliance/experiment.h"
+#include "checker/compliance/obstacles.h"
 #include "checker/compliance/second_order.h"
 #include "checker/core/autodiff.h"
 
@@ -16,10 +17,8 @@ bool any_defined(const Tensors& tensors) { return std::ranges::any_of(tensors, &
 /// The plain backward pass, or why there is none.
 struct PlainBackward {
   explicit PlainBackward(const Trial& trial) : slots(trial.differentiated()) {
-    if (slots.empty()) {
-      obstacle = Outcome::not_applicable("no argument is differentiable");
-      return;
-    }
+    obstacle = nothing_to_differentiate(trial);
+    if (obstacle) return;
     try {
       graph = record_graph(trial, trial.arguments().fresh(), slots);
       incoming = random_gradients(trial, graph);

@@ -2,13 +2,14 @@
 
 #include "checker/compliance/compliance.h"
 #include "checker/compliance/experiment.h"
+#include "checker/compliance/obstacles.h"
 #include "checker/core/autodiff.h"
 
 namespace opvet {
 
 Outcome check_forward_ad(const Trial& trial, OperatorResult& result) {
+  if (const auto obstacle = nothing_to_differentiate(trial)) return *obstacle;
   const std::vector<std::size_t>& slots = trial.differentiated();
-  if (slots.empty()) return Outcome::not_applicable("no argument is differentiable");
   const Tensors tangents = random_tangents(trial, slots);
   const auto run = [&](const Tensors& inputs, const Tensors& dealt) {
     Duals duals = run_forward_ad(trial, inputs, slots, dealt);

@@ -8,6 +8,7 @@
 #include <array>
 #include <set>
 
+#include "checker/core/registrations.h"
 #include "checker/reference/numbers.h"
 #include "model/random.h"
 
@@ -63,12 +64,6 @@ bool is_untracked_write(const Trial& trial, const Graph& graph, const Indices& s
   const at::Tensor& original = trial.arguments().originals()[slot];
   return node->next_edge(0).function.get() == accumulator_of(graph.leaves[leaf - slots.begin()]) &&
          is_dense(original) && to_numbers(graph.outputs.tensors[output]) != to_numbers(original);
-}
-
-bool lacks_autograd_kernel(const Subject& subject) {
-  const OperatorInfo& info = subject.info;
-  return subject.handle && !info.is_composite() && !info.has_kernel("Autograd") &&
-         !info.has_kernel("AutogradCPU");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <torch/autograd.h>
+#include <torch/library.h>
 
 #include "tests/checker/support.h"
 
@@ -92,6 +93,15 @@ TEST(Backward, DifferentiatesUnmarkedFloatsOnlyWithVariantsAndWhereAllowed) {
   settings.variants = false;
   EXPECT_EQ(check_op("aten::nll_loss", arguments, settings).checks.at("backward").status,
             Status::NotApplicable);
+}
+
+TEST(Backward, AnInferenceOnlyKernelBuiltFromAtenCallsIsNotBlamed) {
+  torch::Library library(torch::Library::FRAGMENT, "inference", std::nullopt, __FILE__, __LINE__);
+  library.def("twice(Tensor x) -> Tensor");
+  library.impl("twice", c10::kCPU, [](const at::Tensor& x) { return x * 2; });
+  const OperatorResult result = check_op("inference::twice", {values()}, only({"composite"}));
+  EXPECT_THAT(rules_of(result), IsEmpty());
+  EXPECT_EQ(result.checks.at("backward"), Outcome::not_applicable("no derivative is registered"));
 }
 
 TEST(DoubleBackward, FindsAFaultInTheDerivativeOfTheDerivative) {
