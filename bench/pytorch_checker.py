@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +22,16 @@ def assert_equal(actual: Any, expected: Any, **_: Any) -> None:
 def main(path: Path) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    checks = [
+    checks: list[Callable[..., None]] = [
         composite_compliance.check_with_mode,
         composite_compliance.check_all_permutations,
         composite_compliance.check_backward_formula,
         composite_compliance.check_forward_ad_formula,
     ]
     for op, args, kwargs in read_calls(path):
-        differentiable = any(leaf.requires_grad for leaf in composite_compliance.gather_leaf_tensors(args, kwargs))
+        differentiable = any(
+            leaf.requires_grad for leaf in composite_compliance.gather_leaf_tensors(args, kwargs)
+        )
         for check in checks if differentiable else checks[:2]:
             try:
                 check(op, args, kwargs, assert_equal_fn=assert_equal)

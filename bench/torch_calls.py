@@ -10,11 +10,15 @@ import torch
 
 def make_tensor(fields: dict[str, Any]) -> torch.Tensor:
     dtype = getattr(torch, fields["dtype"])
-    data = [complex(*map(float, item)) if isinstance(item, list) else make_value(item) for item in fields["data"]]
+    data = [
+        complex(*map(float, item)) if isinstance(item, list) else make_value(item) for item in fields["data"]
+    ]
     tensor = torch.tensor(data, dtype=dtype).reshape(fields["shape"])
     if "strides" in fields:
         layout = (fields["shape"], fields["strides"], fields.get("offset", 0))
-        extent = layout[2] + sum(max(size - 1, 0) * stride for size, stride in zip(*layout[:2], strict=True)) + 1
+        extent = (
+            layout[2] + sum(max(size - 1, 0) * stride for size, stride in zip(*layout[:2], strict=True)) + 1
+        )
         memory = torch.zeros(extent, dtype=dtype)
         memory[torch.arange(extent).as_strided(*layout)] = tensor
         tensor = memory.as_strided(*layout)
