@@ -66,12 +66,12 @@ struct Seen {
   Names dtypes;
 };
 
-Seen arguments_seen(const OperatorInfo& info, std::span<const Observation> observations) {
+Seen arguments_seen(const OperatorInfo& info, std::span<const SeenResult> observations) {
   Seen seen;
   for (const Parameter& argument : info.arguments) {
     const Operand* found = nullptr;
     bool inexact = false;
-    for (const Observation& observation : observations) {
+    for (const SeenResult& observation : observations) {
       for (const Operand& operand : observation.combination.operands) {
         if (operand.argument != argument.name) continue;
         found = &operand;
@@ -106,13 +106,13 @@ std::vector<Names> promoting_sets(const Seen& seen) {
 }
 
 std::optional<DtypeRule> first_fit(std::vector<DtypeRule> candidates, const Seen& seen,
-                                   const OperatorInfo& info, std::span<const Observation> observations) {
+                                   const OperatorInfo& info, std::span<const SeenResult> observations) {
   Names overrides = seen.dtypes;
   overrides.emplace_back();
   for (const std::string& name : overrides) {
     for (DtypeRule& rule : candidates) {
       rule.overridden_by = name;
-      const auto fits = [&](const Observation& one) {
+      const auto fits = [&](const SeenResult& one) {
         return apply_rule(rule, info, one.combination) == one.result;
       };
       if (std::ranges::all_of(observations, fits)) return rule;
@@ -161,7 +161,7 @@ std::string describe(const DtypeRule& rule) {
   return rule.overridden_by.empty() ? text : fmt::format("{}, unless {} is given", text, rule.overridden_by);
 }
 
-std::optional<DtypeRule> fitting_rule(const OperatorInfo& info, std::span<const Observation> observations) {
+std::optional<DtypeRule> fitting_rule(const OperatorInfo& info, std::span<const SeenResult> observations) {
   if (observations.empty()) return std::nullopt;
   const Seen seen = arguments_seen(info, observations);
   std::vector<DtypeRule> candidates;
@@ -169,7 +169,7 @@ std::optional<DtypeRule> fitting_rule(const OperatorInfo& info, std::span<const 
   const std::vector<Names> sets = promoting_sets(seen);
   for (const Names& names : sets) candidates.push_back({Kind::Promote, names});
   // A result that never varies is fixed, even if every input seen would also promote to it.
-  const auto plain = std::ranges::find_if(observations, [](const Observation& one) {
+  const auto plain = std::ranges::find_if(observations, [](const SeenResult& one) {
     return std::ranges::none_of(one.combination.operands,
                                 [](const Operand& operand) { return operand.form == Form::DtypeArgument; });
   });
@@ -181,7 +181,7 @@ std::optional<DtypeRule> fitting_rule(const OperatorInfo& info, std::span<const 
   return first_fit(std::move(candidates), seen, info, observations);
 }
 
-bool fits_a_promotion_kind(const OperatorInfo& info, std::span<const Observation> observations) {
+bool fits_a_promotion_kind(const OperatorInfo& info, std::span<const SeenResult> observations) {
   const Seen seen = arguments_seen(info, observations);
   std::vector<DtypeRule> candidates{{.kind = Kind::Fixed, .fixed = Dtype::Bool}};
   for (const Names& names : promoting_sets(seen)) {
@@ -192,7 +192,7 @@ bool fits_a_promotion_kind(const OperatorInfo& info, std::span<const Observation
 
   // The last kind is plain promotion, except that bool becomes int64.
   return std::ranges::any_of(candidates, [&](const DtypeRule& rule) {
-    return rule.kind == Kind::Promote && std::ranges::all_of(observations, [&](const Observation& one) {
+    return rule.kind == Kind::Promote && std::ranges::all_of(observations, [&](const SeenResult& one) {
              const auto promoted = apply_rule(rule, info, one.combination);
              return (promoted == Dtype::Bool ? Dtype::Int64 : promoted) == one.result;
            });

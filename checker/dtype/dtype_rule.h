@@ -17,15 +17,15 @@ std::optional<Dtype> apply_rule(const DtypeRule& rule, const OperatorInfo& info,
 /// `same as self`, `promoted over self and other, integers to float`, `always bool`.
 std::string describe(const DtypeRule& rule);
 
-struct Observation {
+struct SeenResult {
   Combination combination;
   Dtype result = Dtype::Float32;
 };
 
 /// The simplest rule that gives every observed result.
-std::optional<DtypeRule> fitting_rule(const OperatorInfo& info, std::span<const Observation> observations);
+std::optional<DtypeRule> fitting_rule(const OperatorInfo& info, std::span<const SeenResult> observations);
 
 /// Whether one of PyTorch's kinds of elementwise promotion gives every observed result.
-bool fits_a_promotion_kind(const OperatorInfo& info, std::span<const Observation> observations);
+bool fits_a_promotion_kind(const OperatorInfo& info, std::span<const SeenResult> observations);
 
 }  // namespace opvet

@@ -24,7 +24,7 @@ bool is_promotable(const Combination& combination) {
 std::int64_t check_output(std::size_t output, const OperatorInfo& info, Sweep& sweep,
                           OperatorResult& result) {
   std::vector<const Case*> cases;
-  std::vector<Observation> observations;
+  std::vector<SeenResult> observations;
   for (const Case* one : sweep.cases()) {
     if (!one->accepted || one->real[output].size() != 1 || !is_promotable(one->combination)) continue;
     if (const auto dtype = from_torch(one->real[output][0].dtype)) {
@@ -75,7 +75,7 @@ Outcome check_promotion(const Trial& trial, OperatorResult& result) {
 }
 
 void name_observed_rules(const OperatorInfo& info, const Claims& claims, OperatorResult& result) {
-  std::vector<std::vector<Observation>> by_output;
+  std::vector<std::vector<SeenResult>> by_output;
   for (const DtypeRow& row : result.dtypes.rows) {
     if (row.forward != Support::Yes) continue;
     const Combination combination = from_terms(info, row.inputs);

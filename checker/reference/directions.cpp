@@ -26,7 +26,7 @@ bool has_structure(const at::Tensor& tensor, Structure structure) {
   return tensor.allclose(with_structure(tensor, structure), /*rtol=*/1e-5, /*atol=*/1e-6);
 }
 
-bool ignores_one_triangle(const at::Tensor& tensor, const Function& function) {
+bool ignores_one_triangle(const at::Tensor& tensor, const RealFunction& function) {
   const Numbers point = to_numbers(tensor);
   const at::Tensor direction = from_numbers(random_numbers(point.size(), 0), tensor);
   const auto result = function.evaluate(point);
@@ -48,7 +48,7 @@ Numbers random_direction(const at::Tensor& tensor, Structure structure, std::uin
   return to_numbers(with_structure(from_numbers(direction, tensor), structure));
 }
 
-std::vector<Structure> apparent_structures(const at::Tensor& tensor, const Function& function) {
+std::vector<Structure> apparent_structures(const at::Tensor& tensor, const RealFunction& function) {
   std::vector<Structure> structures;
   if (!is_square(tensor) || is_low_precision(tensor) || (tensor.size(-1) == 1 && !tensor.is_complex())) {
     return structures;

@@ -17,6 +17,6 @@ Numbers random_direction(const at::Tensor& tensor, Structure structure, std::uin
 
 /// The structures that `function` may be assuming of `tensor`, its argument: those that the values have, and
 /// symmetry if the function ignores one triangle.
-std::vector<Structure> apparent_structures(const at::Tensor& tensor, const Function& function);
+std::vector<Structure> apparent_structures(const at::Tensor& tensor, const RealFunction& function);
 
 }  // namespace opvet

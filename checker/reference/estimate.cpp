@@ -32,7 +32,7 @@ bool is_short_fraction(double number) {
 
 /// Takes out the elements that are flat here, but further off move on both sides or to a rounded value: they
 /// may be a slope, rounded.
-void discard_stairs(Estimate& estimate, const Function& function, const Numbers& point,
+void discard_stairs(Estimate& estimate, const RealFunction& function, const Numbers& point,
                     const Numbers& direction) {
   const double reach = 2 * std::ranges::max(function.steps());
   const auto left = function.evaluate(moved(point, direction, -reach));
@@ -49,7 +49,7 @@ void discard_stairs(Estimate& estimate, const Function& function, const Numbers&
 
 }  // namespace
 
-std::span<const double> Function::steps() const {
+std::span<const double> RealFunction::steps() const {
   if (epsilon <= kDoubleEpsilon) return kDoubleSteps;
   if (epsilon <= kSingleEpsilon) return kSingleSteps;
   return {};
@@ -59,7 +59,7 @@ bool Slope::is_stable() const {
   return std::isfinite(spread) && spread <= (0.02 * std::abs(value)) + (20 * rounding);
 }
 
-Estimate estimate_derivative(const Function& function, const Numbers& point, const Numbers& direction,
+Estimate estimate_derivative(const RealFunction& function, const Numbers& point, const Numbers& direction,
                              double step) {
   std::array<Numbers, 5> results;
   for (std::size_t k = 0; k < results.size(); ++k) {
@@ -91,7 +91,7 @@ bool is_usable(const Estimate& estimate) {
   return 2 * steady >= moving && std::ranges::any_of(estimate, &Slope::is_stable);
 }
 
-Estimate cross_examine(Estimate estimate, const Function& function, const Numbers& point,
+Estimate cross_examine(Estimate estimate, const RealFunction& function, const Numbers& point,
                        const Numbers& direction, double step, std::span<const Numbers> asides) {
   for (const double other_step : function.steps()) {
     if (other_step == step) continue;

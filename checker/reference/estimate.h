@@ -15,7 +15,7 @@ using Numbers = std::vector<double>;
 inline constexpr double kDoubleEpsilon = 0x1p-52;
 inline constexpr double kSingleEpsilon = 0x1p-23;
 
-struct Function {
+struct RealFunction {
   /// Always as many numbers; nothing where the function is not defined.
   std::function<std::optional<Numbers>(const Numbers&)> evaluate;
   double epsilon = kDoubleEpsilon;  ///< Of the least precise dtype among its argument and its results.
@@ -37,7 +37,7 @@ struct Slope {
 using Estimate = std::vector<Slope>;
 
 /// The derivative at `point` along `direction`, from five evaluations; empty if one of them is not defined.
-Estimate estimate_derivative(const Function& function, const Numbers& point, const Numbers& direction,
+Estimate estimate_derivative(const RealFunction& function, const Numbers& point, const Numbers& direction,
                              double step);
 
 /// At least half of the finite elements that move at all are stable.
@@ -46,7 +46,7 @@ bool is_usable(const Estimate& estimate);
 /// Tests the estimate against other step sizes, and against the points on either side along each of `asides`,
 /// and widens its errors to cover what they say. This exposes what five evaluations on one line cannot: ties,
 /// and results rounded more coarsely than their dtype. The result is empty if the estimate is refuted.
-Estimate cross_examine(Estimate estimate, const Function& function, const Numbers& point,
+Estimate cross_examine(Estimate estimate, const RealFunction& function, const Numbers& point,
                        const Numbers& direction, double step, std::span<const Numbers> asides);
 
 /// `point + step * direction`

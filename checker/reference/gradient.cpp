@@ -120,13 +120,13 @@ Outcome judge_arguments(const Trial& precise, bool all_modes, const Report& repo
         partial.argument().numel() == 0 || partial.output_size() == 0) {
       continue;
     }
-    const Verdict verdict = judge_derivatives(precise, slot, modes_for(precise, slot, forward, all_modes));
-    if (verdict.kind == Verdict::Kind::Unsure) {
+    const Judgement verdict = judge_derivatives(precise, slot, modes_for(precise, slot, forward, all_modes));
+    if (verdict.kind == Judgement::Kind::Unsure) {
       doubt = fmt::format("no verdict on {}: {}", precise.slots()[slot].name, verdict.text);
       continue;
     }
     outcome = Outcome::pass(outcome.runs + verdict.runs);
-    if (verdict.kind == Verdict::Kind::Wrong) report(slot, verdict.text);
+    if (verdict.kind == Judgement::Kind::Wrong) report(slot, verdict.text);
   }
   if (doubt.empty()) return outcome;
   return outcome.status == Status::Pass ? Outcome::pass(outcome.runs, doubt) : Outcome::inconclusive(doubt);

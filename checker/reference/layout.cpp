@@ -125,7 +125,7 @@ class LayoutCheck {
   }
 
   /// Later calls of an operator take turns at the arrangements.
-  bool is_due(const Arrangement& arrangement, std::size_t tensor) const {
+  bool is_due(const Relayout& arrangement, std::size_t tensor) const {
     const auto turn =
         (&arrangement - all_arrangements().data()) + trial_.position() + static_cast<int>(tensor);
     return deserves_all_variants(trial_) || turn % 3 == 0;
@@ -171,7 +171,7 @@ class LayoutCheck {
     const std::string& argument = argument_name(trial_, slot);
     const bool may_repeat =
         !place.written && trial_.subject().claims.argument(argument).structure == Structure::General;
-    for (const Arrangement& arrangement : all_arrangements()) {
+    for (const Relayout& arrangement : all_arrangements()) {
       if (is_settled(argument) || !is_due(arrangement, slot) || (arrangement.repeats_values && !may_repeat))
         continue;
       const auto arranged = arrangement.apply(tensor);
@@ -211,7 +211,7 @@ class LayoutCheck {
       const TensorValue gradient = made_contiguous(from_tensor(usual(output, like)));
       const std::string& name = derivative().output_name(output);
       const std::string concerns = "grad of " + without_element(name);
-      for (const Arrangement& arrangement : all_arrangements()) {
+      for (const Relayout& arrangement : all_arrangements()) {
         const auto arranged =
             is_settled(concerns) || !is_due(arrangement, output) ? std::nullopt : arrangement.apply(gradient);
         if (!arranged) continue;

@@ -104,7 +104,7 @@ Result negated(TensorValue tensor) {
   return is_inexact(tensor.dtype) ? Result(std::move(tensor)) : std::nullopt;
 }
 
-constexpr std::array<Arrangement, 9> kArrangements = {{
+constexpr std::array<Relayout, 9> kArrangements = {{
     {.adjective = "transposed", .apply = transposed, .common = true},
     {.adjective = "channels-last", .apply = channels_last, .common = true},
     {.adjective = "permuted", .apply = permuted},
@@ -118,7 +118,7 @@ constexpr std::array<Arrangement, 9> kArrangements = {{
 
 }  // namespace
 
-std::span<const Arrangement> all_arrangements() { return kArrangements; }
+std::span<const Relayout> all_arrangements() { return kArrangements; }
 
 bool is_contiguous(const TensorValue& tensor) {
   return tensor.offset == 0 && !tensor.conj && !tensor.neg &&

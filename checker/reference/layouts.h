@@ -9,7 +9,7 @@
 
 namespace opvet {
 
-struct Arrangement {
+struct Relayout {
   std::string_view adjective;  ///< As in "when x is transposed".
   /// A contiguous tensor in this arrangement; nothing if that doesn't apply to it, or would change nothing.
   std::optional<TensorValue> (*apply)(TensorValue tensor);
@@ -20,7 +20,7 @@ struct Arrangement {
 };
 
 /// Those come first in which a kernel that ignores strides still stays within the tensor's own elements.
-std::span<const Arrangement> all_arrangements();
+std::span<const Relayout> all_arrangements();
 
 /// Row-major from the start of its memory, with neither the conj nor the neg bit.
 bool is_contiguous(const TensorValue& tensor);

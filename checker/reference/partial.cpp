@@ -20,7 +20,7 @@ Partial::Partial(const Trial& trial, std::size_t slot)
   }
 }
 
-Function Partial::function() const {
+RealFunction Partial::function() const {
   double epsilon = epsilon_of(argument());
   for (const at::Tensor& output : derivative_.observed()) epsilon = std::max(epsilon, epsilon_of(output));
   return {[this](const Numbers& point) { return evaluate(point); }, epsilon};

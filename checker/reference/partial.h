@@ -31,7 +31,7 @@ class Partial {
 
   const at::Tensor& argument() const { return trial_.arguments().originals()[slot_]; }
   std::size_t output_size() const { return starts_.back(); }
-  Function function() const;
+  RealFunction function() const;
 
   /// The weights that the mode's outputs keep, the others' being zero.
   Numbers restricted(Numbers weights, const Mode& mode) const;

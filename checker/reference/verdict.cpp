@@ -11,7 +11,7 @@
 namespace opvet {
 namespace {
 
-using Kind = Verdict::Kind;
+using Kind = Judgement::Kind;
 
 /// How far to move off a kink or a tie.
 constexpr double kNudge = 0x1p-6;
@@ -68,8 +68,8 @@ class Judge {
         seed_(mix(trial.seed(), slot)),
         structure_(trial.subject().claims.argument(argument_name(trial, slot)).structure) {}
 
-  Verdict run() {
-    Verdict verdict = within_structure();
+  Judgement run() {
+    Judgement verdict = within_structure();
     if (verdict.kind != Kind::Right) verdict = within_apparent_structures().value_or(verdict);
     if (verdict.kind == Kind::Unsure) verdict = against_each_other().value_or(verdict);
     verdict.runs = runs_;
@@ -86,7 +86,7 @@ class Judge {
     return nudged ? moved(std::move(given), direction(mix(seed_, stable_hash("nudge"))), kNudge) : given;
   }
 
-  Verdict within_structure() {
+  Judgement within_structure() {
     if (function_.steps().empty()) return {Kind::Unsure, "it runs only in less than single precision"};
     for (const double step : function_.steps()) {
       for (const bool nudged : {false, true}) {
@@ -97,18 +97,18 @@ class Judge {
   }
 
   /// The operator gets the benefit of the doubt: it is wrong only if it is so within each.
-  std::optional<Verdict> within_apparent_structures() {
-    std::optional<Verdict> mildest;
+  std::optional<Judgement> within_apparent_structures() {
+    std::optional<Judgement> mildest;
     for (const Structure structure : apparent_structures(partial_.argument(), function_)) {
       structure_ = structure;
-      Verdict verdict = within_structure();
+      Judgement verdict = within_structure();
       if (verdict.kind == Kind::Right) return verdict;
       if (!mildest || mildest->kind == Kind::Wrong) mildest = std::move(verdict);
     }
     return mildest;
   }
 
-  std::optional<Verdict> at_point(bool nudged, double step) {
+  std::optional<Judgement> at_point(bool nudged, double step) {
     // An error may be nearly orthogonal to a direction, and with a wide tolerance that is not rare.
     const int agreements_needed = function_.epsilon > kDoubleEpsilon ? 3 : 1;
     int agreements = 0;
@@ -121,10 +121,10 @@ class Judge {
       if (comparison.kind == Kind::Right) ++agreements;
       if (agreements == agreements_needed && !suspect) break;
     }
-    return agreements > 0 && !suspect ? std::optional(Verdict{Kind::Right}) : std::nullopt;
+    return agreements > 0 && !suspect ? std::optional(Judgement{Kind::Right}) : std::nullopt;
   }
 
-  Verdict blame(const Comparison& wrong, bool nudged) const {
+  Judgement blame(const Comparison& wrong, bool nudged) const {
     // A sampler's gradient is that of its expectation, or none: not that of one draw.
     const bool tagged = trial_.subject().is_random();
     const bool one_is_zero = wrong.formula == 0 || wrong.reference == 0;
@@ -234,7 +234,7 @@ class Judge {
   }
 
   /// Without finite differences, backward and forward mode can still contradict each other.
-  std::optional<Verdict> against_each_other() {
+  std::optional<Judgement> against_each_other() {
     const auto forward = std::ranges::find_if(modes_, &Mode::forward);
     if (forward == modes_.end()) return std::nullopt;
     std::pair<double, double> totals;
@@ -250,10 +250,11 @@ class Judge {
       if (!differ) return std::nullopt;
     }
     ++runs_;
-    return Verdict{Kind::Wrong,
-                   fmt::format("gives {} a gradient and a tangent that contradict each other: along a random "
-                               "direction backward says {:.6g}, and forward AD {:.6g}",
-                               name_, totals.first, totals.second)};
+    return Judgement{
+        Kind::Wrong,
+        fmt::format("gives {} a gradient and a tangent that contradict each other: along a random "
+                    "direction backward says {:.6g}, and forward AD {:.6g}",
+                    name_, totals.first, totals.second)};
   }
 
   std::string describe(const Comparison& wrong, bool nudged) const {
@@ -272,7 +273,7 @@ class Judge {
   const std::string& name_;
   const std::vector<Mode>& modes_;
   Partial partial_;
-  Function function_;
+  RealFunction function_;
   std::uint64_t seed_;
   Structure structure_;
   std::int64_t runs_ = 0;
@@ -280,7 +281,7 @@ class Judge {
 
 }  // namespace
 
-Verdict judge_derivatives(const Trial& trial, std::size_t slot, const std::vector<Mode>& modes) {
+Judgement judge_derivatives(const Trial& trial, std::size_t slot, const std::vector<Mode>& modes) {
   return Judge(trial, slot, modes).run();
 }
 

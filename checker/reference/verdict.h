@@ -7,7 +7,7 @@
 
 namespace opvet {
 
-struct Verdict {
+struct Judgement {
   enum class Kind : std::uint8_t { Unsure, Right, Wrong };
 
   Kind kind = Kind::Unsure;
@@ -19,6 +19,6 @@ struct Verdict {
 /// Compares each mode's derivative in the slot with finite differences. A formula is wrong only if it
 /// disagrees along two random directions with estimates that survive cross-examination. The first mode is a
 /// backward one.
-Verdict judge_derivatives(const Trial& trial, std::size_t slot, const std::vector<Mode>& modes);
+Judgement judge_derivatives(const Trial& trial, std::size_t slot, const std::vector<Mode>& modes);
 
 }  // namespace opvet

@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kStep = 0x1p-20;
 
-Function elementwise(double (*function)(double)) {
+RealFunction elementwise(double (*function)(double)) {
   return {[=](Numbers numbers) {
     std::ranges::transform(numbers, numbers.begin(), function);
     return std::optional(numbers);
@@ -18,7 +18,7 @@ Function elementwise(double (*function)(double)) {
 }
 
 TEST(Estimate, ItsErrorCoversTheTrueDerivativeOfASmoothFunction) {
-  const Function sine = elementwise([](double x) { return std::sin(x); });
+  const RealFunction sine = elementwise([](double x) { return std::sin(x); });
   const Numbers point = random_numbers(200, 1);
   const Numbers direction = random_numbers(200, 2);
   for (const double step : sine.steps()) {
@@ -39,7 +39,7 @@ TEST(Estimate, OnlyTheElementAtAKinkIsUnstable) {
 }
 
 TEST(Estimate, AStaircaseLooksFlatUntilItIsCrossExamined) {
-  const Function stairs = elementwise([](double x) { return std::round(x * 4096) / 4096; });
+  const RealFunction stairs = elementwise([](double x) { return std::round(x * 4096) / 4096; });
   const Estimate estimate = estimate_derivative(stairs, {0.5}, {1}, kStep);
   EXPECT_TRUE(is_usable(estimate));
   EXPECT_EQ(estimate[0].value, 0);
