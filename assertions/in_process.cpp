@@ -2,7 +2,6 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/autocast_mode.h>
-#include <ATen/record_function.h>
 #include <c10/core/DefaultDtype.h>
 #include <c10/util/ScopeExit.h>
 #include <fmt/format.h>
@@ -60,8 +59,6 @@ std::string device_of(const LiveArguments& arguments) {
 
 OperatorResult run_inquiry(const Inquiry& inquiry, const Context& context) {
   checking = true;
-  // Neither a recording nor the profiler wants opvet's own executions.
-  const at::DisableRecordFunctionGuard unobserved;
   Call call = call_from_arguments(inquiry.subject.info, inquiry.arguments);
   call.context = context;
   Settings settings = settings_from(inquiry.options);
@@ -158,6 +155,8 @@ Context current_context() {
 bool is_subclass(const at::Tensor& tensor) {
   return tensor.key_set().has(c10::DispatchKey::Python) || why_unwrappable(tensor) == "subclass";
 }
+
+bool is_checking() { return checking; }
 
 Report check_in_process(Inquiry inquiry) {
   if (checking) throw InputError("a check cannot start another");

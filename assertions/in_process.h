@@ -49,6 +49,9 @@ bool is_subclass(const at::Tensor& tensor);
 /// nor are changed by them. One runs at a time. Throws InputError.
 Report check_in_process(Inquiry inquiry);
 
+/// Whether this is the thread of such a check.
+bool is_checking();
+
 Report make_report(OperatorResult result, std::chrono::steady_clock::time_point start);
 
 }  // namespace opvet

@@ -155,7 +155,7 @@ class Running final : public at::ObserverContext {
 
 std::unique_ptr<at::ObserverContext> on_call(const at::RecordFunction& call) {
   const auto name = call.operator_name();
-  if (!name) return nullptr;
+  if (!name || is_checking()) return nullptr;
   const std::string op = name->overload_name.empty() ? name->name : name->name + "." + name->overload_name;
   if (running.contains(op)) return nullptr;
   // Copying a sparse or a device's tensor dispatches, which no observer or mode should see.

@@ -76,6 +76,7 @@ def test_a_packet_resolves_as_a_call_would(x):
 def test_a_fault_raises_an_assertion_that_names_its_line(x):
     with pytest.raises(AssertionError, match=r"error\[composite/item\]: normalize reads") as raised:
         opvet.check(normalize, (x,))
+    assert "aten::max -> aten::item" in str(raised.value)
     finding = raised.value.report.findings[0]
     assert (finding.file, finding.line) == (__file__, normalize.__code__.co_firstlineno + 1)
 
