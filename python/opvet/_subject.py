@@ -27,7 +27,7 @@ def operator_name(op: object, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
     if isinstance(op, CustomOpDef):
         return op._qualname
     if isinstance(op, OpOverload):
-        return op.name()
+        return str(op.name())
     if isinstance(op, OpOverloadPacket):
         overloads = op.overloads()
         name = op._qualified_op_name
