@@ -76,7 +76,7 @@ std::optional<Sketch> with_class_target(Prober& prober, Sketch sketch) {
   *tensor = {.dtype = Dtype::Int64, .shape = {tensor->shape.front()}};
   // Where it merely broadcasts, a floating vector is accepted too.
   Sketch floating = with_value(sketch, *target, TensorValue{.shape = tensor->shape});
-  sketch[*target].fill = Fill::Index;
+  sketch[*target].fill = Filling::Index;
   return prober.accepts(sketch) && !prober.accepts(floating) ? std::optional(std::move(sketch))
                                                              : std::nullopt;
 }
@@ -123,9 +123,9 @@ void free_integers(Prober& prober, Sketch& sketch) {
   for (std::size_t i = 0; i < sketch.size(); ++i) {
     const bool named_as_data =
         elementwise && any_among(words_of(sketch[i].parameter->name), "self input other x y a b");
-    if (sketch[i].fill != Fill::Index || (!info.has_tag("pointwise") && !named_as_data)) continue;
+    if (sketch[i].fill != Filling::Index || (!info.has_tag("pointwise") && !named_as_data)) continue;
     Sketch candidate = sketch;
-    candidate[i].fill = Fill::Any;
+    candidate[i].fill = Filling::Any;
     if (prober.accepts(candidate)) sketch = std::move(candidate);
   }
 }

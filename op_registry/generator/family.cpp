@@ -119,10 +119,11 @@ void Family::learn_tensor(Prober& prober, std::size_t argument) {
   gapped[argument].arrangement = Arrangement::Gapped;
   freedoms_[argument].any_strides = is_allowed(prober.probe(gapped));
   // Such fills may have been chosen only to keep the outputs finite.
-  const Fill fill = sketch_[argument].fill;
-  if (fill == Fill::Positive || fill == Fill::Unit || fill == Fill::AboveOne || fill == Fill::Matrix) {
+  const Filling fill = sketch_[argument].fill;
+  if (fill == Filling::Positive || fill == Filling::Unit || fill == Filling::AboveOne ||
+      fill == Filling::Matrix) {
     Sketch free = sketch_;
-    free[argument].fill = Fill::Any;
+    free[argument].fill = Filling::Any;
     freedoms_[argument].any_fill =
         is_inexact(dtype_of(free[argument]).value_or(Dtype::Bool)) && prober.accepts(free);
   }
@@ -202,7 +203,7 @@ std::optional<Call> Family::draw(Chooser& chooser, Reach reach) const {
     if (part.is(TypeKind::Tensor)) {
       const Arrangement arrangement = draw_arrangement(chooser, reach);
       if (freedom.any_strides) part.arrangement = arrangement;
-      if (one_in(chooser, 2) && freedom.any_fill && reach == Reach::Wide) part.fill = Fill::Any;
+      if (one_in(chooser, 2) && freedom.any_fill && reach == Reach::Wide) part.fill = Filling::Any;
     } else if (part.is(TypeKind::Float) || part.is(TypeKind::Scalar)) {
       const bool drawn = one_in(chooser, 3);
       const double number = draw_float(chooser, reach, freedom.range.value_or(ValueRange{}));

@@ -14,25 +14,25 @@ namespace {
 
 using Row = std::span<double>;
 
-ValueRange range_of(Fill fill, bool integral, Extent extent) {
+ValueRange range_of(Filling fill, bool integral, Extent extent) {
   const auto up_to = [](double low, std::int64_t high) {
     return ValueRange{low, std::max(low, static_cast<double>(high)), false};
   };
   switch (fill) {
-    case Fill::Any: return {};
-    case Fill::Positive: return {.low = integral ? 1.0 : 0.0};
-    case Fill::Unit:
-    case Fill::Simplex: return {0, 1, false};
-    case Fill::AboveOne: return {.low = 1};
-    case Fill::Zeros: return {0, 0, false};
-    case Fill::Ones: return {1, 1, false};
-    case Fill::Sorted: return integral ? up_to(0, extent.bound - 1) : ValueRange{.extremes = false};
-    case Fill::Index: return up_to(0, extent.bound - 1);
-    case Fill::Offsets:
-    case Fill::Parts: return up_to(0, extent.total);
-    case Fill::Lengths: return up_to(1, extent.bound);
-    case Fill::Boxes: return {0, 2, false};
-    case Fill::Matrix: return {-1, 1, false};
+    case Filling::Any: return {};
+    case Filling::Positive: return {.low = integral ? 1.0 : 0.0};
+    case Filling::Unit:
+    case Filling::Simplex: return {0, 1, false};
+    case Filling::AboveOne: return {.low = 1};
+    case Filling::Zeros: return {0, 0, false};
+    case Filling::Ones: return {1, 1, false};
+    case Filling::Sorted: return integral ? up_to(0, extent.bound - 1) : ValueRange{.extremes = false};
+    case Filling::Index: return up_to(0, extent.bound - 1);
+    case Filling::Offsets:
+    case Filling::Parts: return up_to(0, extent.total);
+    case Filling::Lengths: return up_to(1, extent.bound);
+    case Filling::Boxes: return {0, 2, false};
+    case Filling::Matrix: return {-1, 1, false};
   }
   return {};
 }
@@ -59,32 +59,32 @@ void shape_box(Row row) {
   box[3] = box[1] + (box[3] / 2) + 0.5;
 }
 
-void shape_row(Row row, Reach reach, Fill fill, Extent extent) {
+void shape_row(Row row, Reach reach, Filling fill, Extent extent) {
   const auto bound = static_cast<double>(std::max<std::int64_t>(extent.bound, 1));
   switch (fill) {
-    case Fill::Index:
+    case Filling::Index:
       // Distinct for `check`: writing twice to one place has no defined result.
       row[0] = std::floor(row[0]);
       for (std::size_t i = 1; i < row.size(); ++i) {
         row[i] = reach == Reach::Small ? std::fmod(row[i - 1] + bound - 1, bound) : std::floor(row[i]);
       }
       break;
-    case Fill::Sorted: std::ranges::sort(row); break;
-    case Fill::Offsets: cut(row, reach, static_cast<double>(extent.total), true); break;
-    case Fill::Parts:
+    case Filling::Sorted: std::ranges::sort(row); break;
+    case Filling::Offsets: cut(row, reach, static_cast<double>(extent.total), true); break;
+    case Filling::Parts:
       cut(row, reach, static_cast<double>(extent.total), false);
       std::adjacent_difference(row.begin(), row.end(), row.begin());
       break;
-    case Fill::Lengths:
+    case Filling::Lengths:
       std::ranges::sort(row, std::greater{});
       row.front() = bound;
       break;
-    case Fill::Simplex: {
+    case Filling::Simplex: {
       const double sum = std::accumulate(row.begin(), row.end(), 0.0);
       for (double& value : row) value = sum > 0 ? value / sum : 1.0 / static_cast<double>(row.size());
       break;
     }
-    case Fill::Boxes: shape_box(row); break;
+    case Filling::Boxes: shape_box(row); break;
     default: break;
   }
 }
@@ -99,7 +99,7 @@ void make_definite(std::span<double> matrix, std::size_t n) {
 
 }  // namespace
 
-Elements draw_fill(Chooser& chooser, Reach reach, const TensorValue& tensor, Fill fill, Extent extent) {
+Elements draw_fill(Chooser& chooser, Reach reach, const TensorValue& tensor, Filling fill, Extent extent) {
   const DtypeKind kind = kind_of(tensor.dtype);
   const bool integral = kind == DtypeKind::Bool || kind == DtypeKind::Integer;
   const std::int64_t count = element_count(tensor.shape);
@@ -108,16 +108,16 @@ Elements draw_fill(Chooser& chooser, Reach reach, const TensorValue& tensor, Fil
   std::visit(
       [&]<class T>(std::vector<T>& data) {
         // A mask for `check` selects something, and not everything.
-        if (kind == DtypeKind::Bool && reach == Reach::Small && fill == Fill::Any) {
+        if (kind == DtypeKind::Bool && reach == Reach::Small && fill == Filling::Any) {
           data.back() = 0;
           data.front() = 1;
         }
-        if (kind == DtypeKind::Bool || fill < Fill::Index) return;
+        if (kind == DtypeKind::Bool || fill < Filling::Index) return;
         std::vector<double> values(data.begin(), data.end());
         const std::size_t rank = tensor.shape.size();
         const auto width = static_cast<std::size_t>(rank == 0 ? 1 : tensor.shape.back());
         const bool square =
-            fill == Fill::Matrix && rank >= 2 && tensor.shape[rank - 2] == tensor.shape.back();
+            fill == Filling::Matrix && rank >= 2 && tensor.shape[rank - 2] == tensor.shape.back();
         for (std::size_t at = 0; at < values.size(); at += square ? width * width : width) {
           if (square) make_definite(Row(values).subspan(at, width * width), width);
           shape_row(Row(values).subspan(at, width), reach, fill, extent);

@@ -8,7 +8,7 @@
 
 namespace opvet {
 
-enum class Fill : std::uint8_t {
+enum class Filling : std::uint8_t {
   Any,
   Positive,
   Unit,  ///< In (0, 1).
@@ -32,6 +32,6 @@ struct Extent {
 };
 
 /// Takes as many answers as `draw_elements`.
-Elements draw_fill(Chooser& chooser, Reach reach, const TensorValue& tensor, Fill fill, Extent extent);
+Elements draw_fill(Chooser& chooser, Reach reach, const TensorValue& tensor, Filling fill, Extent extent);
 
 }  // namespace opvet

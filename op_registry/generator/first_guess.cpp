@@ -35,18 +35,19 @@ TensorValue guess_tensor(const Sketch& sketch, const Part& part) {
   return tensor;
 }
 
-Fill fill_for(const Part& part) {
+Filling fill_for(const Part& part) {
   switch (part.role) {
-    case Role::Index: return Fill::Index;
-    case Role::Offsets: return Fill::Offsets;
-    case Role::Lengths: return Fill::Lengths;
-    case Role::Scale: return Fill::Positive;
-    case Role::Boxes: return Fill::Boxes;
+    case Role::Index: return Filling::Index;
+    case Role::Offsets: return Filling::Offsets;
+    case Role::Lengths: return Filling::Lengths;
+    case Role::Scale: return Filling::Positive;
+    case Role::Boxes: return Filling::Boxes;
     default: break;
   }
-  if (!part.is(TypeKind::Tensor)) return Fill::Any;
-  if (named(part, "p prob probs probabilities") && !named(part, "log")) return Fill::Unit;
-  return named(part, "std sq sqs sums steps count rate lr tol atol rtol rcond") ? Fill::Positive : Fill::Any;
+  if (!part.is(TypeKind::Tensor)) return Filling::Any;
+  if (named(part, "p prob probs probabilities") && !named(part, "log")) return Filling::Unit;
+  return named(part, "std sq sqs sums steps count rate lr tol atol rtol rcond") ? Filling::Positive
+                                                                                : Filling::Any;
 }
 
 std::int64_t guess_integer(const Sketch& sketch, std::size_t argument) {

@@ -49,19 +49,19 @@ constexpr std::array<Meaning<Layout>, 6> kLayoutWords = {{
     {"mkldnn is_mkldnn mkldnncpu", Layout::Mkldnn},
 }};
 
-constexpr std::array<Meaning<Fill>, 12> kFillWords = {{
-    {"positive negative nonnegative greater", Fill::Positive},
-    {"between probability probabilities range", Fill::Unit},
-    {"greater least", Fill::AboveOne},
-    {"range bounds bound", Fill::Zeros},
-    {"range bounds index indices", Fill::Index},
-    {"positive greater zero pivots", Fill::Ones},
-    {"sorted increasing ascending monotonic monotonically decreasing", Fill::Sorted},
-    {"offsets offset indptr ptr start end last first decreasing monotonic", Fill::Offsets},
-    {"length lengths decreasing descending", Fill::Lengths},
-    {"sum add total", Fill::Parts},
-    {"sum normalized simplex", Fill::Simplex},
-    {"definite symmetric hermitian singular invertible", Fill::Matrix},
+constexpr std::array<Meaning<Filling>, 12> kFillWords = {{
+    {"positive negative nonnegative greater", Filling::Positive},
+    {"between probability probabilities range", Filling::Unit},
+    {"greater least", Filling::AboveOne},
+    {"range bounds bound", Filling::Zeros},
+    {"range bounds index indices", Filling::Index},
+    {"positive greater zero pivots", Filling::Ones},
+    {"sorted increasing ascending monotonic monotonically decreasing", Filling::Sorted},
+    {"offsets offset indptr ptr start end last first decreasing monotonic", Filling::Offsets},
+    {"length lengths decreasing descending", Filling::Lengths},
+    {"sum add total", Filling::Parts},
+    {"sum normalized simplex", Filling::Simplex},
+    {"definite symmetric hermitian singular invertible", Filling::Matrix},
 }};
 
 constexpr std::array<Meaning<std::int64_t>, 7> kNumberWords = {{

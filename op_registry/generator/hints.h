@@ -18,7 +18,7 @@ struct Hints {
   std::vector<Shape> shapes;  ///< From `[2, 3]` and `(N, C, 4)`; a size given by name is -1.
   std::vector<Dtype> dtypes;
   std::vector<Layout> layouts;
-  std::vector<Fill> fills;
+  std::vector<Filling> fills;
   std::vector<std::string> choices;
 
   bool about_rank = false;

@@ -120,7 +120,7 @@ class Mutator {
       for_each_tensor(value, [&](TensorValue& tensor) {
         edit(tensor.shape);
         const bool box = tensor.shape.size() == 2 && (tensor.shape[1] == 4 || tensor.shape[1] == 5);
-        if (hints_.about_boxes && box && is_inexact(tensor.dtype)) part->fill = Fill::Boxes;
+        if (hints_.about_boxes && box && is_inexact(tensor.dtype)) part->fill = Filling::Boxes;
       });
     }
   }
@@ -223,11 +223,11 @@ class Mutator {
   }
 
   void change_fill() {
-    const Fill fill =
-        hinted_or(hints_.fills, {Fill::Positive, Fill::Unit, Fill::Zeros, Fill::Ones, Fill::Offsets,
-                                 Fill::Lengths, Fill::Parts, Fill::Sorted, Fill::Matrix});
-    const bool counts = fill == Fill::Index || (fill >= Fill::Offsets && fill <= Fill::Parts);
-    const bool unbounded = fill == Fill::Positive || fill == Fill::AboveOne || fill >= Fill::Simplex;
+    const Filling fill = hinted_or(
+        hints_.fills, {Filling::Positive, Filling::Unit, Filling::Zeros, Filling::Ones, Filling::Offsets,
+                       Filling::Lengths, Filling::Parts, Filling::Sorted, Filling::Matrix});
+    const bool counts = fill == Filling::Index || (fill >= Filling::Offsets && fill <= Filling::Parts);
+    const bool unbounded = fill == Filling::Positive || fill == Filling::AboveOne || fill >= Filling::Simplex;
     for (Part* part : choose_tensors([](const auto& a, const auto& b) { return a.dtype == b.dtype; })) {
       // Integers may be indices that nobody checks, so they never get values without a bound.
       if (is_inexact(first_tensor(*part).dtype) ? !counts : !unbounded) part->fill = fill;

@@ -141,8 +141,8 @@ class Sampler {
     add(ranked(rank - 1));
     for (Sketch& sketch : relistings_of(prober_, base_)) add(std::move(sketch));
     if (is_builtin(prober_.info())) return sketches;
-    add(with_each_tensor(base_,
-                         [](Part& part) { part.fill = part.fill == Fill::Index ? Fill::Zeros : part.fill; }));
+    add(with_each_tensor(
+        base_, [](Part& part) { part.fill = part.fill == Filling::Index ? Filling::Zeros : part.fill; }));
     add(with_single_elements());
     add(ranked(rank + 2));
     return sketches;

@@ -169,10 +169,10 @@ class Search {
 };
 
 /// Gives the floating tensors of one argument, or of all, this fill, unless they have a special one.
-Sketch refilled(Sketch sketch, Fill fill, std::optional<std::size_t> argument) {
+Sketch refilled(Sketch sketch, Filling fill, std::optional<std::size_t> argument) {
   for_each_input(sketch, [&](Part& part, const TensorValue& tensor) {
     const bool chosen = !argument || &part == &sketch[*argument];
-    if (chosen && is_inexact(tensor.dtype) && part.fill <= Fill::Positive) part.fill = fill;
+    if (chosen && is_inexact(tensor.dtype) && part.fill <= Filling::Positive) part.fill = fill;
   });
   return sketch;
 }
@@ -200,7 +200,7 @@ Sketch improve(Prober& prober, Sketch sketch) {
         merit = std::max(merit_of(prober.executor().probe(*call, ProbeDepth::Forward)), kFullMerit - 1);
     }
   }
-  for (const Fill fill : {Fill::Unit, Fill::AboveOne, Fill::Matrix}) {
+  for (const Filling fill : {Filling::Unit, Filling::AboveOne, Filling::Matrix}) {
     consider(refilled(origin, fill, std::nullopt));
     for (std::size_t i = 0; i < origin.size(); ++i) consider(refilled(origin, fill, i));
   }

@@ -9,7 +9,7 @@
 namespace opvet {
 namespace {
 
-bool holds_positions(Fill fill) { return fill >= Fill::Index && fill <= Fill::Parts; }
+bool holds_positions(Filling fill) { return fill >= Filling::Index && fill <= Filling::Parts; }
 
 std::optional<std::int64_t> dim_argument(const Sketch& sketch) {
   for (const Part& part : sketch) {
@@ -80,9 +80,9 @@ void set_dtype(Part& part, Dtype dtype, bool index_like) {
   for_each_tensor(part.value, [&](TensorValue& tensor) { tensor.dtype = dtype; });
   if (!index_like) return;
   if (kind_of(dtype) != DtypeKind::Integer) {
-    if (holds_positions(part.fill)) part.fill = Fill::Any;
-  } else if (part.fill == Fill::Any) {
-    part.fill = Fill::Index;
+    if (holds_positions(part.fill)) part.fill = Filling::Any;
+  } else if (part.fill == Filling::Any) {
+    part.fill = Filling::Index;
   }
 }
 
@@ -119,7 +119,7 @@ std::optional<Call> fill_in(const OperatorInfo& info, const Sketch& sketch, Choo
     if (part.is(TypeKind::Tensor) && part.absent()) draw_elements(chooser, reach, Dtype::Float32, 0);
     for_each_tensor(values.emplace_back(part.value), [&](TensorValue& tensor) {
       const bool indexes =
-          (part.fill == Fill::Index || part.fill == Fill::Sorted || part.fill == Fill::Lengths) &&
+          (part.fill == Filling::Index || part.fill == Filling::Sorted || part.fill == Filling::Lengths) &&
           !is_inexact(tensor.dtype);
       possible = possible && !is_too_large(tensor.shape) &&
                  (!indexes || extent.bound > 0 || element_count(tensor.shape) == 0);

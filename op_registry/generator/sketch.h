@@ -17,7 +17,7 @@ struct Part {
   const Parameter* parameter = nullptr;
   Role role = Role::Unknown;
   Value value;
-  Fill fill = Fill::Any;
+  Filling fill = Filling::Any;
   Arrangement arrangement = Arrangement::Contiguous;
 
   const Type& type() const { return parameter->type; }

@@ -85,18 +85,18 @@ TEST(Draw, ArrangementsGiveTheUsualStrides) {
   EXPECT_THAT(strides(Arrangement::Gapped), ElementsAre(120, 40, 10, 2));
 }
 
-TEST(Fill, PositionsAreValidAtAnyReach) {
+TEST(Filling, PositionsAreValidAtAnyReach) {
   SeededChooser chooser(3);
   for (int i = 0; i < 200; ++i) {
-    const auto draw = [&](Fill fill) {
+    const auto draw = [&](Filling fill) {
       const TensorValue tensor{.dtype = Dtype::Int64, .shape = {4}};
       return std::get<0>(draw_fill(chooser, i % 2 == 0 ? Reach::Small : Reach::Wide, tensor, fill, {3, 7}));
     };
-    EXPECT_THAT(draw(Fill::Index), Each(AllOf(Ge(0), Le(2))));
-    EXPECT_THAT(draw(Fill::Lengths), Each(AllOf(Ge(1), Le(3))));
-    const Shape offsets = draw(Fill::Offsets);
+    EXPECT_THAT(draw(Filling::Index), Each(AllOf(Ge(0), Le(2))));
+    EXPECT_THAT(draw(Filling::Lengths), Each(AllOf(Ge(1), Le(3))));
+    const Shape offsets = draw(Filling::Offsets);
     EXPECT_TRUE(std::ranges::is_sorted(offsets) && offsets.front() == 0 && offsets.back() == 7);
-    const Shape parts = draw(Fill::Parts);
+    const Shape parts = draw(Filling::Parts);
     EXPECT_EQ(parts[0] + parts[1] + parts[2] + parts[3], 7);
   }
 }
