@@ -31,9 +31,9 @@ void map_tensors_in(c10::IValue& value, const F& change) {
     list.reserve(value.toListRef().size());
     for (c10::IValue item : value.toListRef()) {
       map_tensors_in(item, change);
-      list.push_back(item);
+      list.push_back(std::move(item));
     }
-    value = std::move(list);
+    value = list;
   }
 }
 
