@@ -205,10 +205,10 @@ TORCH_LIBRARY_FRAGMENT(example, m) {
         [](const Tensor& x, const Tensor& scale) { return ScaleRows<false>::apply(x, scale); });
   m.def("scale_rows_fixed(Tensor x, Tensor scale) -> Tensor",
         [](const Tensor& x, const Tensor& scale) { return ScaleRows<true>::apply(x, scale); });
-  m.def("count_above_zero(Tensor x) -> Tensor", count_above_zero);
-  m.def("count_above_zero_fixed(Tensor x) -> Tensor", count_above_zero);
-  m.def("count_below_zero(Tensor x) -> Tensor", count_below_zero);
-  m.def("count_below_zero_fixed(Tensor x) -> Tensor", count_below_zero);
+  m.def("count_above_zero(Tensor x) -> Tensor");
+  m.def("count_above_zero_fixed(Tensor x) -> Tensor");
+  m.def("count_below_zero(Tensor x) -> Tensor");
+  m.def("count_below_zero_fixed(Tensor x) -> Tensor");
 }
 
 TORCH_LIBRARY_IMPL(example, CPU, m) {
@@ -248,6 +248,13 @@ TORCH_LIBRARY_IMPL(example, Autograd, m) {
 }
 
 TORCH_LIBRARY_IMPL(example, AutocastCPU, m) { m.impl("soft_sign_fixed", soft_sign_fixed_autocast); }
+
+TORCH_LIBRARY_IMPL(example, CompositeExplicitAutograd, m) {
+  m.impl("count_above_zero", count_above_zero);
+  m.impl("count_above_zero_fixed", count_above_zero);
+  m.impl("count_below_zero", count_below_zero);
+  m.impl("count_below_zero_fixed", count_below_zero);
+}
 
 TORCH_LIBRARY_IMPL(example, Lazy, m) {
   m.impl("count_above_zero", count_above_zero_in_int32);

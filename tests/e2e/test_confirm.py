@@ -1,14 +1,17 @@
 """The script that confirms a report's errors without opvet."""
 
+import importlib.util
 import json
 import subprocess
 import sys
 
+import pytest
 from conftest import EXAMPLES, ROOT, call, tensor
 
 FAULTY = ["cube", "weigh", "grand_total", "squash", "guarded_log", "amplify", "prefix_sums", "pad_end"]
 
 
+@pytest.mark.skipif(importlib.util.find_spec("torch") is None, reason="the script needs PyTorch for Python")
 def test_it_confirms_real_faults_and_not_the_same_findings_on_their_twins(opvet, tmp_path):
     x = tensor([0.5, 1.5, 2.5, 3.5], shape=[2, 2], requires_grad=True)
     calls = [call(f"example::{name}", *[x] * (2 if name == "weigh" else 1)) for name in FAULTY]
