@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -11,6 +10,7 @@
 #include "model/call_json.h"
 #include "model/error.h"
 #include "model/text.h"
+#include "model/toml_text.h"
 #include "reports/source_files.h"
 
 namespace opvet {
@@ -69,14 +69,8 @@ class Reader {
     return names;
   }
 
-  void refuse_other_keys() const {
-    for (const auto& [key, node] : table_) {
-      if (std::ranges::count(keys_, key.str()) != 0) continue;
-      const std::string hint = did_you_mean(key.str(), keys_);
-      fail(node, fmt::format("unknown key '{}'{}", first_line(key.str()),
-                             hint.empty() ? fmt::format("; the keys are {}", fmt::join(keys_, ", ")) : hint));
-    }
-  }
+  /// Those that were asked for.
+  const std::vector<std::string>& keys() const { return keys_; }
 
   [[noreturn]] void fail(std::string_view key, const std::string& cause) const {
     fail(*table_.get(key), cause);
@@ -84,7 +78,7 @@ class Reader {
 
  private:
   [[noreturn]] void fail(const toml::node& node, const std::string& cause) const {
-    throw InputError({file_, static_cast<int>(node.source().begin.line)}, cause);
+    throw InputError(place_of(node, file_), cause);
   }
 
   const toml::node* find(std::string_view key) {
@@ -102,43 +96,6 @@ class Reader {
   std::string file_;
   std::vector<std::string> keys_;
 };
-
-toml::table read_table(const std::string& file) {
-  const std::string text = read_text_file(file);
-  if (text.size() > kLargestConfig)
-    throw InputError({file, 1}, fmt::format("the config is over the limit of {} KiB", kLargestConfig >> 10));
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    throw InputError({file, static_cast<int>(error.source().begin.line)}, std::string(error.description()));
-  }
-}
-
-Options read_config(const std::string& file) {
-  const toml::table table = read_table(file);
-  Reader reader(table, file);
-  reader.number("format", kConfigFormat, kConfigFormat);
-  Options config;
-  config.libraries = reader.paths("libraries");
-  config.imports = reader.texts("imports");
-  config.specs = reader.paths("specs");
-  config.calls_files = reader.paths("calls");
-  config.patterns = reader.texts("patterns");
-  config.select = reader.rules("select");
-  config.ignore = reader.rules("ignore");
-  if (const auto baseline = reader.text("baseline")) config.baseline = reader.path(*baseline);
-  config.deny = reader.text("deny");
-  if (config.deny && std::ranges::count(kDenyLevels, *config.deny) == 0) {
-    reader.fail("deny", fmt::format("'deny' takes {}", fmt::join(kDenyLevels, " or ")));
-  }
-  config.device = reader.text("device");
-  config.seed = reader.number<std::int64_t>("seed", 0, std::numeric_limits<std::int64_t>::max());
-  config.jobs = reader.number("jobs", 1, kMostJobs);
-  config.timeout = reader.number("timeout", kShortestTimeout, kLongestTimeout);
-  config.memory_limit = reader.number("memory_limit", kLeastMemory, kMostMemory);
-  reader.refuse_other_keys();
-  return config;
-}
 
 std::string nearest_config() {
   std::error_code error;
@@ -159,10 +116,38 @@ void fall_back(T& value, T& fallback) {
 
 }  // namespace
 
+Options parse_config(std::string_view text, const std::string& file) {
+  if (text.size() > kLargestConfig)
+    throw InputError({file, 1}, fmt::format("the config is over the limit of {} KiB", kLargestConfig >> 10));
+  const toml::table table = parse_toml(text, file);
+  Reader reader(table, file);
+  reader.number("format", kConfigFormat, kConfigFormat);
+  Options config;
+  config.libraries = reader.paths("libraries");
+  config.imports = reader.texts("imports");
+  config.specs = reader.paths("specs");
+  config.calls_files = reader.paths("calls");
+  config.patterns = reader.texts("patterns");
+  config.select = reader.rules("select");
+  config.ignore = reader.rules("ignore");
+  if (const auto baseline = reader.text("baseline")) config.baseline = reader.path(*baseline);
+  config.deny = reader.text("deny");
+  if (config.deny && std::ranges::count(kDenyLevels, *config.deny) == 0) {
+    reader.fail("deny", fmt::format("'deny' takes {}", fmt::join(kDenyLevels, " or ")));
+  }
+  config.device = reader.text("device");
+  config.seed = reader.number<std::int64_t>("seed", 0, std::numeric_limits<std::int64_t>::max());
+  config.jobs = reader.number("jobs", 1, kMostJobs);
+  config.timeout = reader.number("timeout", kShortestTimeout, kLongestTimeout);
+  config.memory_limit = reader.number("memory_limit", kLeastMemory, kMostMemory);
+  refuse_other_keys(table, reader.keys(), file);
+  return config;
+}
+
 Options with_config(Options options) {
   if (options.config.empty() && !options.no_config) options.config = nearest_config();
   if (options.config.empty()) return options;
-  Options config = read_config(options.config);
+  Options config = parse_config(read_text_file(options.config), options.config);
   // The config's choice of operators is about its own libraries, and its `ignore` about its own `select`.
   if (options.libraries.empty() && options.imports.empty()) {
     if (options.calls_files.empty()) fall_back(options.patterns, config.patterns);

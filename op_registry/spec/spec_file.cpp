@@ -6,13 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
-// A spec never nests deeply, and toml++ recurses.
-#define TOML_MAX_NESTED_VALUES 8  // NOLINT(cppcoreguidelines-macro-usage)
-#define TOML_ENABLE_FORMATTERS 0  // NOLINT(cppcoreguidelines-macro-usage)
-#include <toml++/toml.h>
-
 #include "model/error.h"
 #include "model/text.h"
+#include "model/toml_text.h"
 #include "op_registry/spec/declared.h"
 #include "op_registry/spec/functions.h"
 
@@ -33,7 +29,7 @@ class Reader {
     if (const auto* format = root.get("format"); format != nullptr && format->value<int>() != kSpecFormat) {
       fail(*format, fmt::format("'format' must be the number {} in this release of opvet", kSpecFormat));
     }
-    allow_keys(root, {"format", "namespace", "let", "operator", "waiver"});
+    refuse_other_keys(root, {"format", "namespace", "let", "operator", "waiver"}, file_);
     if (const auto* name = root.get("namespace")) namespace_ = text(*name, "namespace") + "::";
     const auto file_lets = std::make_shared<const Definitions>(definitions(root, "let"));
     SpecFile spec;
@@ -47,9 +43,7 @@ class Reader {
   }
 
  private:
-  FileLine where(const toml::node& node) const {
-    return {file_, std::max(1, static_cast<int>(node.source().begin.line))};
-  }
+  FileLine where(const toml::node& node) const { return place_of(node, file_); }
 
   [[noreturn]] void fail(const toml::node& node, const std::string& cause) const {
     throw InputError(where(node), cause);
@@ -62,15 +56,6 @@ class Reader {
       return read();
     } catch (const std::runtime_error& error) {
       fail(node, error.what());
-    }
-  }
-
-  void allow_keys(const toml::table& table, const std::vector<std::string>& keys) const {
-    for (const auto& [key, node] : table) {
-      if (std::ranges::find(keys, key.str()) != keys.end()) continue;
-      std::string hint = did_you_mean(key.str(), keys);
-      if (hint.empty()) hint = fmt::format("; the keys here are {}", fmt::join(keys, ", "));
-      fail(node, fmt::format("unknown key '{}'{}", key.str(), hint));
     }
   }
 
@@ -151,7 +136,7 @@ class Reader {
   }
 
   OutputSpec output(const toml::table& entry) const {
-    allow_keys(entry, {"dtype", "shape", "defined"});
+    refuse_other_keys(entry, {"dtype", "shape", "defined"}, file_);
     OutputSpec output{.where = where(entry)};
     if (const auto* node = entry.get("dtype")) {
       const std::string rule = text(*node, "dtype");
@@ -164,7 +149,7 @@ class Reader {
   }
 
   Tolerance tolerance(const toml::table& entry) const {
-    allow_keys(entry, {"relative", "absolute"});
+    refuse_other_keys(entry, {"relative", "absolute"}, file_);
     const auto part = [&](std::string_view key) {
       const auto* node = entry.get(key);
       const double value = node == nullptr ? 0 : node->value_or(-1.0);
@@ -176,8 +161,10 @@ class Reader {
   }
 
   OperatorSpec operator_entry(const toml::table& entry) const {
-    allow_keys(entry, {"name", "args", "let", "require", "returns", "not_differentiable", "keeps_dtype",
-                       "structure", "tolerance", "random"});
+    refuse_other_keys(entry,
+                      {"name", "args", "let", "require", "returns", "not_differentiable", "keeps_dtype",
+                       "structure", "tolerance", "random"},
+                      file_);
     OperatorSpec spec{.where = where(entry), .patterns = patterns(entry, "name")};
     spec.describes_calls = entry.contains("args");
     spec.args = definitions(entry, "args");
@@ -206,7 +193,7 @@ class Reader {
   }
 
   OperatorSpec waiver_entry(const toml::table& entry) const {
-    allow_keys(entry, {"name", "rules", "concerns", "reason"});
+    refuse_other_keys(entry, {"name", "rules", "concerns", "reason"}, file_);
     OperatorSpec spec{.where = where(entry), .patterns = patterns(entry, "name")};
     Waiver waiver;
     for (const auto* node : elements(entry, "rules")) {
@@ -268,12 +255,7 @@ bool is_flag(const Parameter& argument) {
 
 SpecFile parse_spec(std::string_view text, const std::string& file) {
   limit_lines(text, file);
-  try {
-    return Reader(file).read(toml::parse(text));
-  } catch (const toml::parse_error& error) {
-    throw InputError({file, std::max(1, static_cast<int>(error.source().begin.line))},
-                     std::string(error.description()));
-  }
+  return Reader(file).read(parse_toml(text, file));
 }
 
 }  // namespace opvet

@@ -13,14 +13,13 @@ find_library(ICONV iconv)
 file(GLOB model CONFIGURE_DEPENDS ${root}/model/*.cpp)
 set(spec arithmetic declared dice evaluator expression functions spec_file tensor_functions tokens)
 list(TRANSFORM spec REPLACE ".+" "${root}/op_registry/spec/\\0.cpp")
-add_executable(fuzz_parsers fuzz_parsers.cpp ${model} ${spec} ${root}/reports/baseline.cpp
-  ${root}/op_registry/operator_info.cpp ${root}/op_registry/pattern.cpp ${root}/op_registry/generator/draw.cpp)
+add_executable(fuzz_parsers fuzz_parsers.cpp ${model} ${spec} ${root}/cli/config.cpp
+  ${root}/reports/baseline.cpp ${root}/reports/source_files.cpp
+  ${root}/op_registry/operator_info.cpp ${root}/op_registry/pattern.cpp ${root}/op_registry/draw.cpp)
 
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_include_directories(fuzz_parsers PRIVATE ${root})
 target_compile_options(fuzz_parsers PRIVATE -O0 -gline-tables-only ${sanitizers})
-# toml++ asserts on some malformed headers just before it reports them properly, as it does in a release build.
-target_compile_options(fuzz_parsers PRIVATE "-DTOML_ASSERT(condition)=void(0)")
 target_link_options(fuzz_parsers PRIVATE ${sanitizers})
 target_precompile_headers(fuzz_parsers PRIVATE <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
 target_link_libraries(fuzz_parsers PRIVATE

@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "cli/config.h"
 #include "model/calls_file.h"
 #include "model/error.h"
 #include "model/json_objects.h"
@@ -53,19 +54,20 @@ void read_spec(std::string_view text) {
   }
 }
 
+void read_config(std::string_view text) { parse_config(text, "f"); }
+
 void read_expression(std::string_view text) { evaluate({}, {parse_expression(text)}); }
 
 }  // namespace
 }  // namespace opvet
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  static const auto read = std::map<std::string_view, void (*)(std::string_view)>{
-      {"calls", opvet::read_calls},
-      {"baseline", opvet::read_baseline_text},
-      {"report", opvet::read_report},
-      {"spec", opvet::read_spec},
-      {"expression",
-       opvet::read_expression}}.at(std::getenv("OPVET_PARSER"));
+  static const auto read =
+      std::map<std::string_view, void (*)(std::string_view)>{
+          {"calls", opvet::read_calls},   {"baseline", opvet::read_baseline_text},
+          {"report", opvet::read_report}, {"config", opvet::read_config},
+          {"spec", opvet::read_spec},     {"expression", opvet::read_expression}}
+          .at(std::getenv("OPVET_PARSER"));
   try {
     read({reinterpret_cast<const char*>(data), size});
   } catch (const opvet::InputError&) {

@@ -40,6 +40,14 @@ TEST(SpecSet, ReportsEachMistakeWithItsLine) {
   for (const auto& [text, message] : cases) EXPECT_THAT(error_of(text), testing::StartsWith(message)) << text;
 }
 
+TEST(SpecSet, ReadsAccentsInStringsAndRefusesThemElsewhere) {
+  const SpecFile spec =
+      parse_spec("[[waiver]]\nname = 'a::b'\nrules = 'schema'\nreason = \"\"\"voil\\\n  à\"\"\"", "a.toml");
+  EXPECT_EQ(spec.entries.at(0).waiver->reason, "voilà");
+  EXPECT_THAT(error_of("format = 1\nclé = 2"), testing::StartsWith("a.toml:2: "));
+  EXPECT_THAT(error_of("format = 1\n[。]"), testing::StartsWith("a.toml:2: "));
+}
+
 TEST(SpecSet, ReadsEveryKindOfClaim) {
   const Claims claims = claims_of(R"toml(
     [[operator]]
