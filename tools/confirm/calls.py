@@ -54,9 +54,12 @@ def _laid_out(spec: Json, memory: torch.UntypedStorage) -> torch.Tensor:
     flat = torch.empty(0, dtype=values.dtype).set_(memory, 0, [_extent(spec)], [1])
     stored = values.conj_physical() if spec.get("conj") else values
     stored = -stored if spec.get("neg") else stored
-    places = torch.arange(len(flat)).as_strided(spec["shape"], strides, offset)
-    for place, value in zip(places.flatten().tolist(), stored.flatten(), strict=True):
-        flat[place] = value
+    if 0 in strides or "storage" in spec or _extent(spec) - offset < stored.numel():
+        places = torch.arange(len(flat)).as_strided(spec["shape"], strides, offset)
+        for place, value in zip(places.flatten().tolist(), stored.flatten(), strict=True):
+            flat[place] = value
+    else:
+        flat.as_strided(spec["shape"], strides, offset).copy_(stored)
     tensor = torch.empty(0, dtype=values.dtype).set_(memory, offset, spec["shape"], strides)
     torch._C._set_conj(tensor, bool(spec.get("conj")))
     torch._C._set_neg(tensor, bool(spec.get("neg")))
@@ -165,13 +168,9 @@ class Call:
         finally:
             torch.set_default_dtype(torch.float32)
 
-    def results(self, tensors: Tensors, *, autocast: bool = True, device: str | None = None) -> list[Any]:
-        """What the operator returns, flattened, then the written arguments that it doesn't return."""
-        passed = [
-            tensor.clone() if slot.written and tensor.requires_grad and tensor.is_leaf else tensor
-            for slot, tensor in zip(self.slots, tensors, strict=True)
-        ]
-        supply = iter(passed)
+    def arguments(self, tensors: Tensors, device: str | None = None) -> tuple[list[Any], Json]:
+        """The args and kwargs, with these tensors in the slots."""
+        supply = iter(tensors)
 
         def decode(value: Any) -> Any:
             if isinstance(value, list):
@@ -190,7 +189,15 @@ class Call:
         values = {name: decode(value) for name, value in self._given.items()}
         if device and any(parameter.name == "device" for parameter in self.op._schema.arguments):
             values["device"] = torch.device(device)
-        positional = [values.pop(name) for name in self._positional]
+        return [values.pop(name) for name in self._positional], values
+
+    def results(self, tensors: Tensors, *, autocast: bool = True, device: str | None = None) -> list[Any]:
+        """What the operator returns, flattened, then the written arguments that it doesn't return."""
+        passed = [
+            tensor.clone() if slot.written and tensor.requires_grad and tensor.is_leaf else tensor
+            for slot, tensor in zip(self.slots, tensors, strict=True)
+        ]
+        positional, values = self.arguments(passed, device)
         with self._state(autocast):
             returned = self.op(*positional, **values)
         flat = [] if not self.op._schema.returns else pytree.tree_leaves(returned)
