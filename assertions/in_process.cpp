@@ -1,14 +1,14 @@
 #include "assertions/in_process.h"
 
-#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/autocast_mode.h>
 #include <c10/core/DefaultDtype.h>
-#include <c10/util/ScopeExit.h>
 #include <fmt/format.h>
 
 #include <future>
 #include <mutex>
 
+#include <ATen/Parallel.h>
+#include <dlfcn.h>
 #include "checker/dtype/device.h"
 #include "checker/engine.h"
 #include "model/call_json.h"
@@ -27,14 +27,14 @@ namespace {
 
 thread_local bool checking = false;
 
-class OnlyCheck final : public Monitor {
- public:
-  explicit OnlyCheck(std::string_view name) : name_(name) {}
-  bool start_check(std::string_view check) override { return name_.empty() || check == name_; }
-
- private:
-  std::string_view name_;
-};
+/// As in a worker. A new thread would start a team of its own for each check, only to have it spin beside
+/// tensors this small. Both settings are the thread's own, which at::set_num_threads is not.
+void use_one_thread() {
+  at::get_num_threads();  // Its first use on a thread applies the process's count.
+  for (const char* name : {"omp_set_num_threads", "MKL_Set_Num_Threads_Local"}) {
+    if (void* setter = dlsym(RTLD_DEFAULT, name)) reinterpret_cast<void (*)(int)>(setter)(1);
+  }
+}
 
 void apply_tolerance(const CheckOptions& options, Claims& claims) {
   if (options.rtol.has_value() != options.atol.has_value())
@@ -59,21 +59,14 @@ std::string device_of(const LiveArguments& arguments) {
 
 OperatorResult run_inquiry(const Inquiry& inquiry, const Context& context) {
   checking = true;
+  use_one_thread();
   Call call = call_from_arguments(inquiry.subject.info, inquiry.arguments);
   call.context = context;
   Settings settings = settings_from(inquiry.options);
   if (inquiry.options.device.empty()) settings.device = device_of(inquiry.arguments);
   settings.in_python = inquiry.in_python;
   if (settings.device != "cpu") start_device(settings.device);
-  OnlyCheck monitor(inquiry.only_check);
-  OperatorResult result{call.op};
-  at::Generator generator = at::detail::getDefaultCPUGenerator();
-  const auto restorer =
-      c10::make_scope_exit([&, state = generator.get_state()] { generator.set_state(state); });
-  check_call(inquiry.subject, call, settings, 0, monitor,
-             [&](OperatorResult part) { merge(result, std::move(part)); });
-  conclude(inquiry.subject.info, inquiry.subject.claims, settings, result);
-  return result;
+  return check_calls(inquiry.subject, {std::move(call)}, settings, inquiry.only_check);
 }
 
 }  // namespace

@@ -9,20 +9,22 @@
 #include "checker/checks.h"
 #include "checker/core/autodiff.h"
 #include "checker/core/trial.h"
+#include "model/check_names.h"
 #include "model/error.h"
 #include "op_registry/tensors/convert.h"
+#include "subclass_wrapper/quiet_warnings.h"
 #include "subclass_wrapper/shadow_storage.h"
 
 namespace opvet {
 namespace {
 
-/// Operators warn about deprecations and missing derivatives on each of thousands of executions.
-class QuietWarnings final : public c10::WarningHandler {
+class OnlyCheck final : public Monitor {
  public:
-  void process(const c10::Warning& /*warning*/) override {}
+  explicit OnlyCheck(std::string_view name) : name_(name) {}
+  bool start_check(std::string_view check) override { return name_.empty() || check == name_; }
 
  private:
-  c10::WarningUtils::WarningHandlerGuard guard_{this};
+  std::string_view name_;
 };
 
 /// Null, with the reason in `error`, if libtorch cannot build the call's tensors.
@@ -103,6 +105,7 @@ bool backward_runs(const Trial& trial) {
 
 void check_call(const Subject& subject, const Call& call, const Settings& settings, std::int64_t position,
                 Monitor& monitor, const ResultSink& sink) {
+  // Operators would warn about deprecations and missing derivatives on each of thousands of executions.
   const QuietWarnings quiet;
   const FaultTrap trap;
   monitor.start_check(kPlainRun);
@@ -150,12 +153,13 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
                     [](const Finding& finding) { return std::tie(finding.rule, finding.concerns); });
 }
 
-OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings) {
+OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings,
+                           std::string_view only_check) {
   at::Generator generator = at::detail::getDefaultCPUGenerator();
   const auto restorer =
       c10::make_scope_exit([&, state = generator.get_state()] { generator.set_state(state); });
   OperatorResult result{subject.info.name};
-  Monitor monitor;
+  OnlyCheck monitor(only_check);
   for (std::int64_t position = 0; const Call& call : calls) {
     check_call(subject, call, settings, position++, monitor,
                [&](OperatorResult part) { merge(result, std::move(part)); });

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "checker/monitor.h"
+#include "checker/core/monitor.h"
 #include "model/settings.h"
 #include "op_registry/claims.h"
 #include "op_registry/executor.h"
@@ -13,9 +13,6 @@
 namespace opvet {
 
 struct Subject;
-
-/// The name under which the monitor hears of a call's first, plain execution.
-inline constexpr std::string_view kPlainRun = "plain";
 
 using ResultSink = std::function<void(OperatorResult)>;
 
@@ -28,8 +25,9 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
 void conclude(const OperatorInfo& info, const Claims& claims, const Settings& settings,
               OperatorResult& result);
 
-/// Checks the calls in this process and concludes.
-OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings);
+/// Checks the calls in this process and concludes. The default generator is left as it was.
+OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings,
+                           std::string_view only_check = {});
 
 /// Drops the findings that aren't selected, and sets aside those that the claims waive.
 void filter_findings(const Claims& claims, const Settings& settings, OperatorResult& result);

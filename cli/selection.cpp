@@ -71,41 +71,6 @@ std::vector<Job> jobs_from_calls(const Options& options) {
 
 }  // namespace
 
-bool is_pytorchs(const OperatorInfo& info) {
-  static const std::vector<std::string_view> kNamespaces = {"aten",
-                                                            "prim",
-                                                            "prims",
-                                                            "quantized",
-                                                            "_quantized",
-                                                            "quantized_decomposed",
-                                                            "quantization",
-                                                            "c10d",
-                                                            "_c10d_functional",
-                                                            "_c10d_functional_autograd",
-                                                            "c10d_functional",
-                                                            "_dtensor",
-                                                            "symm_mem",
-                                                            "fsdp",
-                                                            "inductor",
-                                                            "inductor_prims",
-                                                            "_inductor_test",
-                                                            "debugprims",
-                                                            "rngprims",
-                                                            "export",
-                                                            "profiler",
-                                                            "mkldnn",
-                                                            "onednn",
-                                                            "mkl",
-                                                            "onnx",
-                                                            "onnx_symbolic"};
-  const std::string& file = info.defined_at.file;
-  return std::ranges::count(kNamespaces, info.name_space()) != 0 ||
-         (file.find("-packages/torch/") != std::string::npos &&
-          file.find("/torch/_library/") == std::string::npos &&
-          file.find("/torch/library.py") == std::string::npos &&
-          file.find("/torch/include/") == std::string::npos);
-}
-
 std::vector<std::string> load_operators(const Options& options, const Host& host) {
   if (!options.imports.empty() && !host.import_module)
     throw InputError("--import needs Python: run `python -m opvet` instead");

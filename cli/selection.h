@@ -9,9 +9,6 @@
 
 namespace opvet {
 
-/// Importing a module can make PyTorch define more operators of its own.
-bool is_pytorchs(const OperatorInfo& info);
-
 /// Loads the libraries and imports the modules. Returns the operators that they defined, less PyTorch's own.
 std::vector<std::string> load_operators(const Options& options, const Host& host);
 

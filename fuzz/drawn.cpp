@@ -50,8 +50,7 @@ bool is_simpler(const Drawn& a, const Drawn& b) { return complexity(a) < complex
 std::vector<Shape> shapes_of(const Call& call) {
   std::vector<Shape> shapes;
   const auto add = [&](const TensorValue& tensor) { shapes.push_back(tensor.shape); };
-  for (const Value& value : call.args) for_each_tensor(value, add);
-  for (const auto& [name, value] : call.kwargs) for_each_tensor(value, add);
+  for_each_tensor_of(call, add);
   return shapes;
 }
 

@@ -32,8 +32,7 @@ std::int64_t element_count(const Call& call) {
   const auto add = [&](const TensorValue& tensor) {
     count += std::min(element_count(tensor.shape), kMaxElements + 1);
   };
-  for (const Value& value : call.args) for_each_tensor(value, add);
-  for (const auto& [name, value] : call.kwargs) for_each_tensor(value, add);
+  for_each_tensor_of(call, add);
   return count;
 }
 

@@ -32,6 +32,12 @@ struct Call {
   bool operator==(const Call&) const = default;
 };
 
+template <class F>
+void for_each_tensor_of(const Call& call, const F& visit) {
+  for (const Value& value : call.args) for_each_tensor(value, visit);
+  for (const auto& [name, value] : call.kwargs) for_each_tensor(value, visit);
+}
+
 /// Where a call or an entry was written.
 struct FileLine {
   std::string file;

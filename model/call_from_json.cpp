@@ -210,8 +210,7 @@ void validate_total(const Call& call) {
   const auto add = [&](const TensorValue& tensor) {
     total += std::max(storage_extent(tensor), element_count(tensor.shape));
   };
-  for (const Value& value : call.args) for_each_tensor(value, add);
-  for (const auto& [name, value] : call.kwargs) for_each_tensor(value, add);
+  for_each_tensor_of(call, add);
   if (total > kMaxElements) {
     throw InputError(
         fmt::format("the call's tensors span {} elements, over the limit of {}", total, kMaxElements));

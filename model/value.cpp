@@ -107,6 +107,15 @@ Shape contiguous_strides(const Shape& shape) {
   return strides;
 }
 
+Shape strides_in_order(const Shape& shape, const std::vector<std::size_t>& order, std::int64_t step) {
+  Shape strides(shape.size());
+  for (std::size_t i = order.size(); i-- > 0;) {
+    strides[order[i]] = step;
+    step *= std::max<std::int64_t>(shape[order[i]], 1);
+  }
+  return strides;
+}
+
 std::int64_t storage_extent(const TensorValue& tensor) {
   const std::int64_t count = element_count(tensor.shape);
   if (count == 0 || !tensor.strides) return tensor.offset + count;

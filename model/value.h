@@ -30,6 +30,9 @@ enum class Layout : std::uint8_t {
 };
 enum class MemoryFormat : std::uint8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
 
+/// Of every quantized tensor in a call. Its zero point is 0.
+inline constexpr double kQuantizedScale = 0.125;
+
 struct TensorValue {
   Dtype dtype = Dtype::Float32;
   Shape shape;
@@ -90,6 +93,9 @@ void for_each_tensor(V& value, F&& visit) {
 
 std::int64_t element_count(const Shape& shape);
 Shape contiguous_strides(const Shape& shape);
+
+/// Strides under which the dimensions lie in memory in this order, outermost first, `step` elements apart.
+Shape strides_in_order(const Shape& shape, const std::vector<std::size_t>& order, std::int64_t step = 1);
 
 /// The number of elements that the tensor's storage must hold, its offset included.
 std::int64_t storage_extent(const TensorValue& tensor);

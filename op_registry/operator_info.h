@@ -64,10 +64,15 @@ struct OperatorInfo {
   /// It has a CPU or composite kernel.
   bool runs_on_cpu() const;
   bool takes_tensor() const;
+  /// ATen's operators are many, follow PyTorch's conventions, and have specs where guessing is hard.
+  bool is_aten() const { return name.starts_with("aten::"); }
   std::string_view name_space() const;  ///< `aten`
   std::string_view base_name() const;   ///< `aten::add`
   std::string_view overload() const;    ///< `Tensor`
   std::optional<std::size_t> argument_index(std::string_view argument) const;
 };
+
+/// ATen's, or one of those that PyTorch defines elsewhere, some only when a module is imported.
+bool is_pytorchs(const OperatorInfo& info);
 
 }  // namespace opvet

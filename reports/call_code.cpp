@@ -106,8 +106,7 @@ class Writer {
       memory.bytes = std::max(memory.bytes, bytes_of(tensor));
       memory.widest = std::max(memory.widest, size_of(tensor.dtype));
     };
-    for (const Value& value : call.args) for_each_tensor(value, measure);
-    for (const auto& [name, value] : call.kwargs) for_each_tensor(value, measure);
+    for_each_tensor_of(call, measure);
   }
 
   std::string operator()(const auto& value) { return literal_(value); }
@@ -132,8 +131,9 @@ class Writer {
     draw_missing_data(tensor, seeds_.next());
     std::string name = fmt::format("t{}", tensors_++);
     if (kind_of(tensor.dtype) == DtypeKind::Quantized) {
-      declare(name, fmt::format("{}quantize_per_tensor({}, 0.125, 0, {})", library(),
-                                values_of(with_dtype(tensor, Dtype::Float32)), literal_(tensor.dtype)));
+      declare(name, fmt::format("{}quantize_per_tensor({}, {}, 0, {})", library(),
+                                values_of(with_dtype(tensor, Dtype::Float32)), kQuantizedScale,
+                                literal_(tensor.dtype)));
     } else if (tensor.layout != Layout::Strided) {
       const bool blocked = tensor.layout == Layout::SparseBsr || tensor.layout == Layout::SparseBsc;
       declare(name, fmt::format("{}.to_{}({})", values_of(tensor),

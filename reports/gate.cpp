@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/check_names.h"
 #include "model/error.h"
 #include "reports/printable.h"
 #include "reports/tally.h"
@@ -32,7 +33,7 @@ bool looked_for(const BaselineEntry& entry, const OperatorResult& result, const 
   const bool stopped_the_process = entry.rule == Rule::RuntimeCrash || entry.rule == Rule::RuntimeTimeout;
   if (!stopped_the_process) return concluded(result, entry.check);
   // Rejecting the call is a fix too. A crash within a check needs that check to have had its turn.
-  const bool had_its_turn = entry.check == kPlainCheck || environment.checks.contains(entry.check);
+  const bool had_its_turn = entry.check == kPlainRun || environment.checks.contains(entry.check);
   return had_its_turn && result.calls + result.rejected > 0;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "model/check_names.h"
 #include "model/run_json.h"
 #include "reports/json_report.h"
 #include "reports/reproducer.h"

@@ -1,6 +1,7 @@
 #include "reports/tally.h"
 
 #include <algorithm>
+#include "model/check_names.h"
 
 namespace opvet {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -8,13 +7,6 @@
 #include "model/run.h"
 
 namespace opvet {
-
-/// The checks whose `runs` count wrapped/plain choices.
-inline constexpr std::array<std::string_view, 4> kComplianceChecks = {"mode", "forward", "backward",
-                                                                      "forward-ad"};
-
-/// The `check` of a crash or a timeout in a call's first, plain execution.
-inline constexpr std::string_view kPlainCheck = "plain";
 
 /// The counts that every report leads with.
 struct Tally {

@@ -8,16 +8,21 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 namespace opvet {
 
 Channel::~Channel() { close(descriptor_); }
 
-bool Channel::send(std::string_view message) const {
+void Channel::queue(std::string_view message) {
   const std::size_t size = message.size();
-  std::string frame(reinterpret_cast<const char*>(&size), sizeof size);
-  frame += message;
-  for (std::string_view rest = frame; !rest.empty();) {
+  outgoing_.append(reinterpret_cast<const char*>(&size), sizeof size).append(message);
+}
+
+bool Channel::send(std::string_view message) {
+  queue(message);
+  const std::string frames = std::exchange(outgoing_, {});
+  for (std::string_view rest = frames; !rest.empty();) {
     const ssize_t sent = ::send(descriptor_, rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) return false;
     if (sent > 0) rest.remove_prefix(static_cast<std::size_t>(sent));

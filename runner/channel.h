@@ -19,8 +19,11 @@ class Channel {
 
   int descriptor() const { return descriptor_; }
 
+  /// Holds the message back until the next `send`.
+  void queue(std::string_view message);
+
   /// False if the other side is gone.
-  bool send(std::string_view message) const;
+  bool send(std::string_view message);
 
   /// Blocks. Nothing if the other side is gone.
   std::optional<std::string> receive();
@@ -32,6 +35,7 @@ class Channel {
   bool fill(std::size_t wanted);
 
   int descriptor_;
+  std::string outgoing_;
   std::string buffer_;
 };
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "model/check_names.h"
 #include "op_registry/generator/generator.h"
-#include "reports/tally.h"
 
 namespace opvet {
 namespace {
@@ -28,7 +28,7 @@ void check_each(const std::vector<Call>& calls, Executor& executor, JobResult& d
 
 OperatorResult replay(const BaselineEntry& entry, Executor& executor) {
   OperatorResult part = executor.check(entry.call, {.only_check = entry.check});
-  if (std::ranges::count(kComplianceChecks, entry.check) != 0 || entry.check == kPlainCheck) return part;
+  if (std::ranges::count(kComplianceChecks, entry.check) != 0 || entry.check == kPlainRun) return part;
   // The other checks derive variants, and from a call that was itself one they reach calls that no run has
   // made. What they find there would fail a baseline that was only just adopted.
   std::erase_if(part.findings, [&](const Finding& finding) { return finding.id() != entry.id; });

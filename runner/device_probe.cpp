@@ -17,7 +17,7 @@ constexpr std::string_view kWorks = "works";
 void require_device(const std::string& name, const Host& host) {
   prepare_device(name);
   if (is_cpu(name)) return;
-  Child child(host, [&](const Channel& channel) {
+  Child child(host, [&](Channel& channel) {
     try {
       start_device(name);
       channel.send(kWorks);

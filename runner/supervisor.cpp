@@ -5,9 +5,10 @@
 
 #include <algorithm>
 
+#include "checker/core/make_finding.h"
 #include "checker/engine.h"
-#include "checker/make_finding.h"
 #include "model/call_codec.h"
+#include "model/check_names.h"
 #include "op_registry/registry.h"
 #include "runner/last_rites.h"
 #include "runner/worker.h"

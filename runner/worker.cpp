@@ -7,6 +7,7 @@
 
 #include "checker/engine.h"
 #include "model/call_codec.h"
+#include "model/check_names.h"
 #include "model/error.h"
 #include "op_registry/registry.h"
 #include "runner/last_rites.h"
@@ -48,15 +49,31 @@ void silence_standard_streams() {
 
 class Worker {
  public:
-  Worker(const Plan& plan, const std::string& scratch, Logbook& logbook, const Channel& channel)
+  Worker(const Plan& plan, const std::string& scratch, Logbook& logbook, Channel& channel)
       : plan_(plan),
         logbook_(logbook),
         channel_(channel),
         home_(open(".", O_PATH | O_CLOEXEC)),
         scratch_(open(scratch.c_str(), O_PATH | O_CLOEXEC)) {}
 
-  void reply(Reply kind, const std::string& body = {}) const {
-    channel_.send(static_cast<char>(kind) + body);
+  /// The last reply says whether this worker is fit for another request.
+  void answer(const Request& request) {
+    execute(request);
+    const bool fit = global_state_fingerprint() == pristine_ && !memory_is_short();
+    channel_.send(std::string(1, static_cast<char>(fit ? Reply::Done : Reply::Retiring)));
+    fresh_ = false;
+  }
+
+ private:
+  /// Waking the supervisor costs more than most checks do. Only a fresh worker must report each as it ends:
+  /// what kills any other is tried again in a fresh one.
+  void reply(Reply kind, const std::string& body) {
+    const std::string message = static_cast<char>(kind) + body;
+    if (fresh_) {
+      channel_.send(message);
+    } else {
+      channel_.queue(message);
+    }
   }
 
   void execute(const Request& request) {
@@ -81,7 +98,6 @@ class Worker {
     }
   }
 
- private:
   const Subject& subject_for(const std::string& op) {
     if (op != subject_name_) {
       const OperatorInfo& info = get_operator(op);
@@ -93,9 +109,11 @@ class Worker {
 
   const Plan& plan_;
   Logbook& logbook_;
-  const Channel& channel_;
+  Channel& channel_;
   int home_;
   int scratch_;
+  std::uint64_t pristine_ = global_state_fingerprint();
+  bool fresh_ = true;
   std::string subject_name_;
   std::shared_ptr<const Subject> subject_;
 };
@@ -108,13 +126,8 @@ void serve(const Plan& plan, const std::string& scratch, Logbook& logbook, Chann
   // An accelerator's driver maps far more than it uses.
   if (plan.settings.device == "cpu" || plan.settings.device == "lazy") limit_memory(plan.memory_limit);
   prepare_libtorch();
-  const std::uint64_t pristine = global_state_fingerprint();
   Worker worker(plan, scratch, logbook, channel);
-  while (const auto message = channel.receive()) {
-    worker.execute(decode_request(*message));
-    worker.reply(global_state_fingerprint() == pristine && !memory_is_short() ? Reply::Done
-                                                                              : Reply::Retiring);
-  }
+  while (const auto message = channel.receive()) worker.answer(decode_request(*message));
 }
 
 }  // namespace opvet

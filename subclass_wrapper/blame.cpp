@@ -127,16 +127,27 @@ bool is_plumbing(std::string_view function, bool left_offender) {
                           "torch::autograd::autogradNotImplemented", "at::native::MathOpFallback"});
 }
 
-Location blame_torch(const std::vector<Frame>& frames) {
-  std::map<std::string, std::map<std::uintptr_t, std::string>> symbols;
-  for (const Frame& frame : frames) {
-    if (frame.owner == Owner::Torch) symbols[frame.module].try_emplace(frame.offset);
+/// Looking up one address costs as much as looking up many, so a new frame brings its callers along. The
+/// caller holds `blame`'s lock.
+const std::string& torch_symbol(const Frame& frame, const std::vector<Frame>& frames) {
+  static std::map<std::string, std::map<std::uintptr_t, std::string>> by_module;
+  auto& known = by_module[frame.module];
+  if (!known.contains(frame.offset)) {
+    std::map<std::uintptr_t, std::string> symbols;
+    for (const Frame& other : frames) {
+      if (other.module == frame.module) symbols.try_emplace(other.offset);
+    }
+    look_up_symbols(frame.module, symbols);
+    known.merge(symbols);
   }
-  for (auto& [module, names] : symbols) look_up_symbols(module, names);
+  return known[frame.offset];
+}
+
+Location blame_torch(const std::vector<Frame>& frames) {
   bool left_offender = false;
   for (const Frame& frame : frames) {
     if (frame.owner != Owner::Torch) continue;
-    const std::string function = function_name(cpptrace::demangle(symbols[frame.module][frame.offset]));
+    const std::string function = function_name(cpptrace::demangle(torch_symbol(frame, frames)));
     if (!is_plumbing(function, left_offender)) return {function};
     left_offender = left_offender || (function.starts_with("at::_ops::") && function.ends_with("::call"));
   }

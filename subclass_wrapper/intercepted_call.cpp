@@ -32,6 +32,8 @@ OperatorTraits read_traits(const c10::OperatorHandle& op) {
   traits.breaks = rule_broken_by(op);
   traits.changes_view = op.hasTag(at::Tag::inplace_view) || traits.breaks == Rule::CompositeResize;
   traits.is_random = op.hasTag(at::Tag::nondeterministic_seeded);
+  traits.may_be_composite = !op.operator_name().name.starts_with("aten::") ||
+                            op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
   traits.pairs_elements = op.operator_name().name.starts_with("aten::_foreach_");
   return traits;
 }
@@ -121,9 +123,11 @@ void InterceptedCall::unwrap_arguments() {
 
 void InterceptedCall::call_kernel(c10::DispatchKeySet keys) {
   // The kernel sees the thread just as a plain call would have left it.
-  c10::impl::LocalDispatchKeySet local = c10::impl::tls_local_dispatch_key_set();
-  local.included_ = local.included_.remove(c10::DispatchKey::Python);
-  const c10::impl::ForceDispatchKeyGuard without_mode(local);
+  std::optional<c10::impl::ForceDispatchKeyGuard> without_mode;
+  if (auto local = c10::impl::tls_local_dispatch_key_set(); local.included_.has(c10::DispatchKey::Python)) {
+    local.included_ = local.included_.remove(c10::DispatchKey::Python);
+    without_mode.emplace(local);
+  }
   if (any_foreign_) {
     op_.callBoxed(stack_);
   } else {

@@ -21,6 +21,7 @@ struct OperatorTraits {
   std::optional<Rule> breaks;  ///< The rule that calling it on a wrapped tensor breaks.
   bool changes_view = false;   ///< It changes its argument's metadata, not its values.
   bool is_random = false;
+  bool may_be_composite = true;  ///< Outside ATen, kernels come and go.
   bool pairs_elements =
       false;  ///< Element i of a written list depends on element i of the other lists alone.
 };

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "subclass_wrapper/intercepted_call.h"
+#include "subclass_wrapper/quiet_warnings.h"
 
 namespace opvet {
 namespace {
@@ -47,12 +48,16 @@ class Kernel final : public c10::OperatorKernel {
       previous_(op, keys, stack);
       return;
     }
-    std::call_once(traits_read_, [&] { traits_ = read_traits(op); });
+    // The flag alone is several times quicker than call_once.
+    if (!has_traits_) {
+      std::call_once(traits_read_, [&] { traits_ = read_traits(op); });
+      has_traits_ = true;
+    }
     InterceptedCall call(op, traits_, *stack);
     // A Python mode goes first. It calls the operator again without itself, and that call is ours.
     if (previous_ && (c10::impl::TorchDispatchModeTLS::stack_len() > 0 || !call.is_ours())) {
       previous_(op, keys, stack);
-    } else if (is_undecomposed(op)) {
+    } else if (traits_.may_be_composite && is_undecomposed(op)) {
       op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
     } else {
       call.run(keys);
@@ -64,12 +69,8 @@ class Kernel final : public c10::OperatorKernel {
   /// The operator was removed, so its name may now have a schema that the traits do not describe.
   std::shared_ptr<const std::atomic<bool>> outdated_;
   std::once_flag traits_read_;
+  std::atomic<bool> has_traits_ = false;
   OperatorTraits traits_;
-};
-
-class Unheard final : public c10::WarningHandler {
- public:
-  void process(const c10::Warning& /*warning*/) override {}
 };
 
 /// The dispatcher holds its lock while it tells a listener, so registering has to wait for `update`.
@@ -83,8 +84,7 @@ class Registrations final : public c10::OpRegistrationListener {
     const std::scoped_lock updating(update_mutex_);
     c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
     // A few operators have a kernel of their own at this key. It still gets its calls.
-    Unheard no_warning_of_overriding;
-    const c10::WarningUtils::WarningHandlerGuard guard(&no_warning_of_overriding);
+    const QuietWarnings no_warning_of_overriding;
     for (const c10::OperatorName& name : take_changed()) {
       handles_.erase(name);
       const auto op = dispatcher.findSchema(name);

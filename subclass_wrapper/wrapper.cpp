@@ -28,12 +28,6 @@ WrapperImpl::WrapperImpl(at::Tensor inner)
   allow_tensor_metadata_change_ = !Watch::metadata_is_frozen();
 }
 
-WrapperImpl* WrapperImpl::cast(const at::Tensor& tensor) {
-  c10::TensorImpl* impl = tensor.unsafeGetTensorImpl();
-  const bool wrapped = impl->key_set().has(c10::DispatchKey::Python) && typeid(*impl) == typeid(WrapperImpl);
-  return wrapped ? static_cast<WrapperImpl*>(impl) : nullptr;
-}
-
 std::string_view WrapperImpl::disagreement() const {
   const c10::TensorImpl& inner = *inner_.unsafeGetTensorImpl();
   if (sizes() != inner.sizes()) return "size";

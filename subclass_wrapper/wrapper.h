@@ -17,10 +17,15 @@ class WrapperImpl final : public c10::TensorImpl {
   explicit WrapperImpl(at::Tensor inner);
 
   /// Null if the tensor is plain.
-  static WrapperImpl* cast(const at::Tensor& tensor);
+  static WrapperImpl* cast(const at::Tensor& tensor) {
+    c10::TensorImpl* impl = tensor.unsafeGetTensorImpl();
+    const bool wrapped =
+        impl->key_set().has(c10::DispatchKey::Python) && typeid(*impl) == typeid(WrapperImpl);
+    return wrapped ? static_cast<WrapperImpl*>(impl) : nullptr;
+  }
 
   const at::Tensor& inner() const { return inner_; }
-  ShadowStorage& shadow() const { return *ShadowStorage::cast(shadow_); }
+  ShadowStorage& shadow() const { return *static_cast<ShadowStorage*>(shadow_.unsafeGetStorageImpl()); }
 
   /// The first piece of metadata in which the two differ, or nothing.
   std::string_view disagreement() const;

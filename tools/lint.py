@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from layers import upward_includes
 from tidy import ROOT, run_tidy
 
 TOOLS = Path(os.environ["OPVET_LINT_PREFIX"]) / "bin"
@@ -33,6 +34,12 @@ def types_pass(files: list[Path]) -> bool:
     return all(results)
 
 
+def layers_hold(files: list[Path]) -> bool:
+    messages = [message for file in files for message in upward_includes(file, (ROOT / file).read_text())]
+    print(*messages, sep="\n", end="\n" if messages else "")
+    return not messages
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fix", action="store_true", help="reformat first")
@@ -52,6 +59,7 @@ def main() -> int:
         "ruff format": passes([TOOLS / "ruff", "format", "--quiet", "--check"], python),
         "shellcheck": passes([TOOLS / "shellcheck"], shell),
         "actionlint": passes([TOOLS / "actionlint"], [file for file in files if file.name == "workflow.yml"]),
+        "layers": layers_hold(cpp),
         "mypy": types_pass(python),
         "clang-tidy": run_tidy(TOOLS, [file for file in cpp if file.suffix == ".cpp"]),
     }

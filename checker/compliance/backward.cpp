@@ -61,6 +61,12 @@ class KeptGraph {
 
   void reset() { choice_.reset(); }
 
+  /// The plain run's graph is that of the choices which wrap none of the candidates.
+  void start_from(Graph plain) {
+    graph_ = std::move(plain);
+    choice_.emplace(candidates_, '0');
+  }
+
   template <class F>
   const Graph& get(Dealer& dealer, const F& record) {
     Choice choice = dealer.choice().substr(0, candidates_);
@@ -132,8 +138,8 @@ Outcome check_double_backward(const Trial& trial, OperatorResult& result) {
   KeptGraph kept_backward(experiment.candidates.size());
   Tensors outer;
   try {
-    const Graph first = record_graph(trial, trial.arguments().fresh(), plain.slots);
-    const Graph second = record_gradients(trial, first, fresh_copies(plain.incoming));
+    Graph first = record_graph(trial, trial.arguments().fresh(), plain.slots);
+    Graph second = record_gradients(trial, first, fresh_copies(plain.incoming));
     outer = random_gradients(trial, second);
     if (!outer.empty()) experiment.expected.derivatives = gradients(trial, second, fresh_copies(outer));
     for (std::size_t i = 0; i < outer.size(); ++i) {
@@ -141,6 +147,8 @@ Outcome check_double_backward(const Trial& trial, OperatorResult& result) {
                      "grad of the gradient of " + trial.slots()[plain.slots[second.differentiable[i]]].name,
                      Candidate::Role::Later);
     }
+    kept_forward.start_from(std::move(first));
+    kept_backward.start_from(std::move(second));
   } catch (const std::exception&) {
     return plain_run_failed("double backward");
   }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "checker/reference/trials.h"
+#include "checker/core/retype.h"
 #include "subclass_wrapper/blame.h"
 
 namespace opvet {

@@ -11,8 +11,8 @@ namespace {
 /// tag.
 bool reads_values_by_contract(const OperatorInfo& info) {
   if (info.has_tag("data_dependent_output")) return true;
-  return info.name_space() == "aten" && info.returns.size() == 1 &&
-         info.returns[0].type.kind != TypeKind::Tensor && info.arguments.size() == 1;
+  return info.is_aten() && info.returns.size() == 1 && info.returns[0].type.kind != TypeKind::Tensor &&
+         info.arguments.size() == 1;
 }
 
 bool may_be_resized(const OperatorInfo& info, const Slot& slot) {
@@ -28,14 +28,27 @@ std::optional<std::string> derivative_difference(const Subject& subject, const a
   return actual.defined() ? difference(subject, actual, zeros) : difference(subject, zeros, expected);
 }
 
-bool differ_slightly(const Tensors& actual, const Tensors& expected) {
+/// A derivative is no more precise than the coarsest tensor on its way.
+Tolerance coarsest_tolerance(const Tensors& inputs, const Tensors& outputs) {
+  Tolerance coarsest;
+  for (const Tensors* tensors : {&inputs, &outputs}) {
+    for (const at::Tensor& tensor : *tensors) {
+      const Tolerance own = tensor.defined() ? default_tolerance(tensor.scalar_type()) : Tolerance{};
+      if (own.relative > coarsest.relative) coarsest = own;
+    }
+  }
+  return coarsest;
+}
+
+bool differ_slightly(const Tensors& actual, const Tensors& expected, Tolerance coarsest) {
   constexpr double kMostRoundings = 100;
-  return std::ranges::equal(actual, expected, [](const at::Tensor& got, const at::Tensor& wanted) {
+  return std::ranges::equal(actual, expected, [&](const at::Tensor& got, const at::Tensor& wanted) {
     if (!got.defined() || !wanted.defined() || !difference(got, wanted)) return true;
-    if (form_difference(got, wanted) || !(wanted.is_floating_point() || wanted.is_complex())) return false;
+    if (form_difference(got, wanted) || !is_inexact(wanted)) return false;
     const double largest =
         wanted.detach().to_dense().abs().to(c10::kDouble).nan_to_num(0, 0, 0).max().item<double>();
-    const Tolerance usual = default_tolerance(wanted.scalar_type());
+    const Tolerance usual =
+        std::ranges::max(coarsest, default_tolerance(wanted.scalar_type()), {}, &Tolerance::relative);
     return !difference(got, wanted,
                        Tolerance{0, kMostRoundings * (usual.absolute + (usual.relative * largest))});
   });
@@ -114,10 +127,12 @@ Observation observe(const Trial& trial, const Experiment& experiment, const Choi
     for (at::Tensor& tensor : results->outputs.tensors) tensor = unwrap(tensor);
     for (at::Tensor& tensor : results->derivatives) tensor = unwrap(tensor);
     observation.mismatches = compare(trial, experiment, *results);
-    observation.mismatches_are_slight =
-        detail == Detail::Traced && !observation.mismatches.empty() && !trial.subject().compare &&
-        differ_slightly(results->outputs.tensors, experiment.expected.outputs.tensors) &&
-        differ_slightly(results->derivatives, experiment.expected.derivatives);
+    if (detail == Detail::Traced && !observation.mismatches.empty() && !trial.subject().compare) {
+      const Tolerance coarsest = coarsest_tolerance(trial.arguments().originals(), trial.expected().tensors);
+      observation.mismatches_are_slight =
+          differ_slightly(results->outputs.tensors, experiment.expected.outputs.tensors, coarsest) &&
+          differ_slightly(results->derivatives, experiment.expected.derivatives, coarsest);
+    }
   }
   observation.violations = watch.violations();
   observation.escaped = watch.escaped();

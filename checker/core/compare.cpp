@@ -9,15 +9,13 @@
 #include <complex>
 #include <cstring>
 
+#include "checker/core/epsilon.h"
 #include "op_registry/tensors/convert.h"
 
 namespace opvet {
 namespace {
 
-bool is_plain_memory(const at::Tensor& tensor) {
-  return tensor.is_cpu() && tensor.layout() == c10::kStrided && !tensor.is_quantized() &&
-         !tensor._is_zerotensor();
-}
+bool is_plain_memory(const at::Tensor& tensor) { return is_dense(tensor) && !tensor._is_zerotensor(); }
 
 /// The usual case, and much cheaper than a comparison by value.
 bool same_bytes(const at::Tensor& a, const at::Tensor& b) {
@@ -102,6 +100,21 @@ bool same_value(const c10::IValue& actual, const c10::IValue& expected) {
 
 }  // namespace
 
+bool is_inexact(const at::Tensor& tensor) {
+  return tensor.defined() && (tensor.is_floating_point() || tensor.is_complex());
+}
+
+double epsilon_of(const at::Tensor& tensor) {
+  if (!is_inexact(tensor)) return 0;
+  switch (c10::toRealValueType(tensor.scalar_type())) {
+    case at::kDouble: return kDoubleEpsilon;
+    case at::kFloat: return kSingleEpsilon;
+    case at::kHalf: return 0x1p-10;
+    case at::kBFloat16: return 0x1p-7;
+    default: return 0x1p-2;
+  }
+}
+
 Tolerance default_tolerance(c10::ScalarType dtype) {
   switch (dtype) {
     case c10::kHalf:
@@ -152,8 +165,7 @@ std::optional<std::string> difference(const at::Tensor& actual, const at::Tensor
 std::optional<std::string> difference(const Subject& subject, const at::Tensor& actual,
                                       const at::Tensor& expected) {
   if (subject.compare && actual.defined() && expected.defined()) return subject.compare(actual, expected);
-  const bool inexact = actual.defined() && (actual.is_floating_point() || actual.is_complex());
-  return difference(actual, expected, inexact ? subject.claims.tolerance : std::nullopt);
+  return difference(actual, expected, is_inexact(actual) ? subject.claims.tolerance : std::nullopt);
 }
 
 std::vector<Mismatch> mismatches(const Subject& subject, const std::vector<Slot>& slots,

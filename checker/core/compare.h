@@ -8,6 +8,11 @@
 
 namespace opvet {
 
+bool is_inexact(const at::Tensor& tensor);
+
+/// The spacing of the tensor's dtype at 1; 0 for integers.
+double epsilon_of(const at::Tensor& tensor);
+
 Tolerance default_tolerance(c10::ScalarType dtype);
 
 /// How `actual` differs in presence, dtype or shape, or nothing.

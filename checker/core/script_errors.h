@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "checker/core/trial.h"
+#include "checker/core/raised.h"
 
 namespace opvet {
 

@@ -7,19 +7,15 @@
 
 #include "checker/core/autodiff.h"
 #include "checker/core/execution_scope.h"
-#include "checker/core/script_errors.h"
-#include "checker/make_finding.h"
+#include "checker/core/make_finding.h"
 #include "model/random.h"
-#include "model/text.h"
 #include "op_registry/binding.h"
 #include "op_registry/tensors/convert.h"
-#include "subclass_wrapper/blame.h"
 
 namespace opvet {
 namespace {
 
 std::atomic<std::uint64_t> last_serial = 0;
-std::atomic<const ScriptErrors*> script_errors = nullptr;
 
 std::vector<Value> with_data(std::vector<Value> values, std::uint64_t seed) {
   std::uint64_t count = 0;
@@ -38,15 +34,6 @@ void read_back_shared_values(const Arguments& arguments, std::vector<Value>& val
     if (!value.storage.empty() || !tensor.is_non_overlapping_and_dense())
       value.data = from_tensor(tensor).data;
   }
-}
-
-bool says_not_implemented(std::string_view message) {
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"not implemented", "Not implemented", "not yet implemented",
-                                              "no autograd formula", "not differentiable",
-                                              "support automatic differentiation", "You must implement the",
-                                              "jvp is not", "once_differentiable"},
-      [&](std::string_view phrase) { return message.find(phrase) != std::string_view::npos; });
 }
 
 enum class Differentiable : std::uint8_t { No, ForwardOnly, Yes };
@@ -82,35 +69,6 @@ std::vector<std::size_t> implied_slots(const Trial& trial) {
 }
 
 }  // namespace
-
-void set_script_errors(const ScriptErrors* errors) { script_errors = errors; }
-
-void forget_script_error() {
-  if (const ScriptErrors* errors = script_errors) errors->forget();
-}
-
-Raised describe_exception(bool with_location) {
-  const ScriptErrors* errors = script_errors;
-  if (const auto raised = errors != nullptr ? errors->describe(with_location) : std::nullopt) {
-    return {first_line(raised->message), raised->not_implemented || says_not_implemented(raised->message),
-            raised->location};
-  }
-  try {
-    throw;
-  } catch (const c10::Error& error) {
-    const std::string_view text = error.what_without_backtrace();
-    Raised raised{first_line(text), dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr ||
-                                        says_not_implemented(text)};
-    const Backtrace* backtrace = with_location ? backtrace_of(error) : nullptr;
-    if (backtrace != nullptr) raised.location = blame(*backtrace);
-    return raised;
-  } catch (const std::exception& error) {
-    const std::string message = first_line(error.what());
-    return {message, message.starts_with("NotImplementedError") || says_not_implemented(message)};
-  } catch (...) {
-    return {"an exception that is not a std::exception"};
-  }
-}
 
 Trial::Trial(const Subject& subject, Call call, const Settings& settings, Monitor& monitor,
              std::int64_t position)

@@ -9,22 +9,13 @@
 #include <typeindex>
 #include <vector>
 
+#include "checker/core/monitor.h"
 #include "checker/core/outputs.h"
+#include "checker/core/raised.h"
 #include "checker/core/subject.h"
-#include "checker/monitor.h"
 #include "model/settings.h"
 
 namespace opvet {
-
-/// What an execution threw.
-struct Raised {
-  std::string message;           ///< Its first line.
-  bool not_implemented = false;  ///< A missing kernel or formula, by the exception's type or text.
-  Location location;             ///< Empty unless `describe_exception` was asked for it.
-};
-
-/// Call it in a `catch` block. Resolving the location takes milliseconds, so ask only for a finding.
-Raised describe_exception(bool with_location = false);
 
 /// What newly allocated tensor memory holds.
 enum class Fill : std::uint8_t { Junk, Zero };

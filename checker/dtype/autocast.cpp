@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "checker/core/retype.h"
 #include "checker/dtype/autocast_cause.h"
 #include "checker/dtype/backward.h"
 #include "checker/dtype/checks.h"
-#include "checker/dtype/retype.h"
 #include "op_registry/tensors/convert.h"
 
 namespace opvet {
@@ -127,7 +127,7 @@ class AutocastCheck {
 
   void check_input(const Case& rejected, Dtype lower) {
     const Trial& trial = *rejected.trial;
-    if (!trial.wants(Rule::DtypeAutocastInput) || trial.info().name_space() == "aten") return;
+    if (!trial.wants(Rule::DtypeAutocastInput) || trial.info().is_aten()) return;
     const Slot* first = first_floating_input(trial);
     if (first == nullptr || tensor_at(trial.values(), *first).dtype != lower) return;
     std::vector<Value> values = trial.values();

@@ -69,16 +69,7 @@ DeviceRun run_on(c10::Device device, const Trial& trial) {
 double rounding_allowance(const Trial& trial, const Outputs& outputs) {
   double allowance = 0;
   for (const Tensors* tensors : {&trial.arguments().originals(), &outputs.tensors}) {
-    for (const at::Tensor& tensor : *tensors) {
-      if (!tensor.defined() || !(tensor.is_floating_point() || tensor.is_complex())) continue;
-      const c10::ScalarType real = c10::toRealValueType(tensor.scalar_type());
-      const int bits = real == at::kDouble     ? 52
-                       : real == at::kFloat    ? 23
-                       : real == at::kHalf     ? 10
-                       : real == at::kBFloat16 ? 7
-                                               : 2;
-      allowance = std::max(allowance, std::exp2(-bits / 2.0));
-    }
+    for (const at::Tensor& tensor : *tensors) allowance = std::max(allowance, std::sqrt(epsilon_of(tensor)));
   }
   return allowance;
 }
@@ -89,10 +80,7 @@ Tolerance tolerance_for(const Trial& trial, const Outputs& reference) {
   const double allowance = rounding_allowance(trial, reference);
   double scale = 0;
   for (const at::Tensor& tensor : reference.tensors) {
-    if (!tensor.defined() || tensor.is_nested() || tensor.layout() != c10::kStrided || tensor.numel() == 0 ||
-        !(tensor.is_floating_point() || tensor.is_complex())) {
-      continue;
-    }
+    if (!is_dense(tensor) || !is_inexact(tensor) || tensor.numel() == 0) continue;
     scale = std::max(scale, tensor.to(at::kComplexDouble).abs().nan_to_num(0, 0, 0).max().item<double>());
   }
   return {allowance, allowance * scale};

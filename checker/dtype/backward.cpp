@@ -4,7 +4,6 @@
 #include <cctype>
 
 #include "checker/dtype/dispatch_observer.h"
-#include "checker/dtype/wording.h"
 
 namespace opvet {
 namespace {
@@ -50,7 +49,7 @@ Backward::Backward(const Trial& trial, const SlotNumbers& slots, bool with_locat
 }
 
 const Raised* Backward::breakage() const {
-  return reached && raised && !raised->not_implemented && !is_refusal(raised->message) ? &*raised : nullptr;
+  return reached && raised && !is_refusal(*raised) ? &*raised : nullptr;
 }
 
 SlotNumbers slots_to_differentiate(const Case& one, const Sweep& sweep) {

@@ -1,9 +1,14 @@
 // The dtype checks, for the table in checker/checks.cpp. Eager CPU is the truth for all of them.
 #pragma once
 
-#include "checker/checks.h"
+#include "model/run.h"
+#include "model/settings.h"
+#include "op_registry/claims.h"
+#include "op_registry/operator_info.h"
 
 namespace opvet {
+
+class Trial;
 
 /// What the Meta or fake kernel infers. It takes rejected calls.
 Outcome check_meta(const Trial& trial, OperatorResult& result);

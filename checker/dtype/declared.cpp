@@ -71,7 +71,7 @@ bool compare(const Case& one, Sweep& sweep, OperatorResult& result) {
 /// An autocast kernel is its author's word that the dtypes change, and ATen's composites count on those of
 /// the operators they call. Anywhere else a change is an accident, which the rule's users won't expect.
 bool casts_by_design(const OperatorInfo& info) {
-  return info.has_kernel("AutocastCPU") || (info.name_space() == "aten" && info.is_composite());
+  return info.has_kernel("AutocastCPU") || (info.is_aten() && info.is_composite());
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <torch/csrc/lazy/ts_backend/ts_backend_impl.h>
 
-#include "checker/core/trial.h"
+#include "checker/core/raised.h"
 #include "model/error.h"
 
 namespace opvet {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "checker/dtype/retype.h"
+#include "checker/core/retype.h"
 #include "op_registry/tensors/convert.h"
 
 namespace opvet {

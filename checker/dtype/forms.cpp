@@ -16,12 +16,24 @@ using Forms = std::span<const TensorForm>;
 
 bool is_none(const TensorForm& form) { return form.dtype == c10::ScalarType::Undefined; }
 
+constexpr std::int64_t kDependsOnData = -1;
+
+/// A fake tensor's sizes may be symbols.
+Shape known_values(c10::SymIntArrayRef values) {
+  Shape shape;
+  shape.reserve(values.size());
+  for (const c10::SymInt& value : values) shape.push_back(value.maybe_as_int().value_or(kDependsOnData));
+  return shape;
+}
+
 TensorForm form_of(const at::Tensor& tensor) {
   if (!tensor.defined()) return {};
   TensorForm form{.dtype = tensor.scalar_type()};
   if (tensor.is_nested()) return form;
-  form.sizes = tensor.sizes().vec();
-  if (tensor.layout() == c10::kStrided) form.strides = tensor.strides().vec();
+  form.sizes = known_values(tensor.sym_sizes());
+  if (tensor.layout() != c10::kStrided || std::ranges::count(*form.sizes, kDependsOnData) != 0) return form;
+  Shape strides = known_values(tensor.sym_strides());
+  if (std::ranges::count(strides, kDependsOnData) == 0) form.strides = std::move(strides);
   return form;
 }
 

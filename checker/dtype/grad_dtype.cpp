@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "checker/core/compare.h"
+#include "checker/core/retype.h"
+#include "checker/core/wording.h"
 #include "checker/dtype/backward.h"
 #include "checker/dtype/checks.h"
-#include "checker/dtype/retype.h"
-#include "checker/dtype/wording.h"
 #include "op_registry/tensors/convert.h"
 
 namespace opvet {
@@ -151,8 +151,7 @@ class GradDtypeCheck {
                  std::string_view brief, std::string (*find_cause)(const Trial&, const SlotNumbers&)) {
     const Trial& trial = *one.trial;
     const bool invented = one.change != Change::None || trial.call().origin == Origin::Guessed;
-    const std::string cause =
-        invented && trial.info().name_space() != "aten" ? find_cause(trial, slots_) : "";
+    const std::string cause = invented && !trial.info().is_aten() ? find_cause(trial, slots_) : "";
     OperatorResult& into = cause.empty() ? result_ : inherited_;
     const bool first = std::ranges::find(into.findings, concerns, &Finding::concerns) == into.findings.end();
     Finding* finding = report(into, first ? with_grad_marked(one, slots_, sweep_) : one, Rule::DtypeGrad,

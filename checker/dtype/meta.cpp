@@ -26,12 +26,6 @@ std::string_view source_of(const Inference& inference, const OperatorInfo& info)
   return info.has_kernel("Meta") ? "its Meta kernel infers" : "Meta tensors infer";
 }
 
-bool is_dense(const Trial& trial) {
-  return std::ranges::all_of(trial.arguments().originals(), [](const at::Tensor& tensor) {
-    return tensor.layout() == c10::kStrided && !tensor.is_quantized() && !tensor.is_nested();
-  });
-}
-
 bool returns_tensors(const Subject& subject) {
   return !subject.handle || std::ranges::any_of(subject.info.returns, [](const Parameter& result) {
     return result.type.kind == TypeKind::Tensor;
@@ -56,13 +50,7 @@ std::optional<std::vector<Value>> with_permuted_strides(const Trial& trial) {
     std::iota(outermost_first.begin(), outermost_first.end(), 0);
     const auto moved = outermost_first.begin() + (rank == 2 ? 0 : 1);
     std::rotate(moved, moved + 1, outermost_first.end());
-    Shape strides(rank);
-    std::int64_t stride = 1;
-    for (std::size_t i = rank; i-- > 0;) {
-      strides[outermost_first[i]] = stride;
-      stride *= std::max<std::int64_t>(tensor.shape[outermost_first[i]], 1);
-    }
-    tensor.strides = std::move(strides);
+    tensor.strides = strides_in_order(tensor.shape, outermost_first);
     changed = true;
   }
   return changed ? std::optional(std::move(values)) : std::nullopt;
@@ -94,7 +82,7 @@ class MetaCheck {
   Outcome run() {
     if (!returns_tensors(trial_.subject())) return Outcome::not_applicable("it returns no tensor");
     if (!can_change_device(trial_)) return Outcome::not_applicable("it takes neither a tensor nor a device");
-    if (!is_dense(trial_))
+    if (!std::ranges::all_of(trial_.arguments().originals(), is_dense))
       return Outcome::unchecked("only dense, unquantized arguments are made into Meta tensors");
     if (trial_.call().context.autocast && !is_traced_without_casts(trial_.subject())) {
       return Outcome::unchecked("autocast does not apply to Meta tensors");

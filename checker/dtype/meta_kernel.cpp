@@ -5,9 +5,9 @@
 #include <atomic>
 
 #include "checker/core/execution_scope.h"
+#include "checker/core/wording.h"
 #include "checker/dtype/forms.h"
 #include "checker/dtype/sealed_memory.h"
-#include "checker/dtype/wording.h"
 #include "op_registry/registry.h"
 
 namespace opvet {
@@ -35,7 +35,7 @@ ResultForms run_meta(const Trial& trial) {
   for (const at::Tensor& tensor : trial.arguments().originals()) tensors.push_back(to_meta(tensor));
   // A kernel that serves every device may have been written with only CPU in mind.
   std::optional<SealedMemory> sealed;
-  if (!trial.info().has_kernel("Meta") && trial.info().name_space() != "aten") sealed.emplace(tensors);
+  if (!trial.info().has_kernel("Meta") && !trial.info().is_aten()) sealed.emplace(tensors);
   return forms_of(invoke_on(c10::kMeta, trial, tensors), trial.info());
 }
 

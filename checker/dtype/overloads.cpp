@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "checker/core/execution_scope.h"
+#include "checker/core/wording.h"
 #include "checker/dtype/checks.h"
 #include "checker/dtype/sweep.h"
-#include "checker/dtype/wording.h"
 #include "op_registry/registry.h"
 #include "op_registry/tensors/convert.h"
 #include "op_registry/tensors/handle.h"

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "checker/dtype/retype.h"
+#include "checker/core/retype.h"
 
 namespace opvet {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "checker/core/retype.h"
 #include "checker/dtype/combination.h"
-#include "checker/dtype/retype.h"
 
 namespace opvet {
 namespace {
@@ -260,7 +260,7 @@ class Deriver {
 void derive_variants(const Trial& trial, const TryVariant& attempt) { Deriver(trial, attempt).derive(); }
 
 bool is_thorough(const Trial& trial) {
-  const bool in_bulk = trial.call().origin != Origin::Given && trial.info().name_space() == "aten";
+  const bool in_bulk = trial.call().origin != Origin::Given && trial.info().is_aten();
   return trial.position() < (in_bulk ? 1 : kThoroughCalls);
 }
 

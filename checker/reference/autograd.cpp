@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "checker/core/retype.h"
 #include "checker/reference/derivative.h"
 #include "checker/reference/numbers.h"
 #include "checker/reference/reference_checks.h"

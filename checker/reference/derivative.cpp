@@ -5,7 +5,6 @@
 #include <torch/csrc/autograd/variable.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "checker/core/registrations.h"
@@ -16,14 +15,6 @@ namespace opvet {
 namespace {
 
 using torch::autograd::Node;
-
-/// Besides the ways to say "not implemented".
-constexpr std::array<std::string_view, 6> kRefusals = {
-    "non-differentiable", "not support", "n't support", "unsupported", "only support", "only implemented"};
-
-/// PyTorch's words for a formula that gave nonsense, which happen to read like a refusal.
-constexpr std::array<std::string_view, 2> kAccidents = {"trying to set a forward gradient",
-                                                        "unsupported operation:"};
 
 /// What backward says for an operator of `torch.library.custom_op` without `register_autograd`.
 constexpr std::string_view kNoFormula = "no autograd formula was registered";
@@ -67,15 +58,6 @@ bool is_untracked_write(const Trial& trial, const Graph& graph, const Indices& s
 }
 
 }  // namespace
-
-bool is_refusal(const Raised& raised) {
-  std::string text = raised.message;
-  std::ranges::transform(text, text.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  const auto says = [&](std::string_view words) { return text.find(words) != std::string::npos; };
-  return raised.not_implemented ||
-         (std::ranges::any_of(kRefusals, says) && std::ranges::none_of(kAccidents, says));
-}
 
 bool has_tangent(const Duals& duals) { return std::ranges::any_of(duals.tangents, &at::Tensor::defined); }
 

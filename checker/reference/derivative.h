@@ -9,9 +9,6 @@
 
 namespace opvet {
 
-/// PyTorch or the operator says outright that it has no such derivative, which is no fault.
-bool is_refusal(const Raised& raised);
-
 class Derivative {
  public:
   enum class State : std::uint8_t {

@@ -7,13 +7,11 @@
 #include <optional>
 #include <span>
 #include <vector>
+#include "checker/core/epsilon.h"
 
 namespace opvet {
 
 using Numbers = std::vector<double>;
-
-inline constexpr double kDoubleEpsilon = 0x1p-52;
-inline constexpr double kSingleEpsilon = 0x1p-23;
 
 struct RealFunction {
   /// Always as many numbers; nothing where the function is not defined.

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "checker/core/compare.h"
+#include "checker/core/retype.h"
 #include "checker/reference/layouts.h"
 #include "checker/reference/numbers.h"
 #include "checker/reference/reference_checks.h"
@@ -14,6 +15,9 @@ namespace {
 /// Of a long list of tensors, the first stand for the rest.
 constexpr int kMostElements = 4;
 constexpr std::size_t kMostOutputsAlone = 4;
+
+/// Beyond this, or below its inverse, a step may pass over whole stairs of `floor` or teeth of `fmod`.
+constexpr double kLargestTame = 0x1p12;
 
 /// A kernel that takes any memory for float32 accepts float64, and computes nonsense.
 bool computes_the_same(const Trial& wide, const Trial& trial) {
@@ -39,14 +43,15 @@ bool computes_the_same(const Trial& wide, const Trial& trial) {
 
 /// The call with its differentiated slots marked, and each in memory of its own so that it can be moved
 /// alone.
-std::unique_ptr<Trial> prepare(const Trial& trial, std::vector<Value> values, const Context& context) {
+std::unique_ptr<Trial> prepare(const Trial& trial, std::vector<Value> values, const Context& context,
+                               std::optional<Origin> origin = {}) {
   for (const Slot& slot : trial.slots()) {
     TensorValue& tensor = tensor_at(values, slot);
     tensor.storage.clear();
     if (may_overlap(tensor)) tensor = made_contiguous(std::move(tensor));
   }
-  auto prepared =
-      trial.variant(requiring_grad(trial, std::move(values), trial.shared<Derivative>().slots()), context);
+  auto prepared = trial.variant(requiring_grad(trial, std::move(values), trial.shared<Derivative>().slots()),
+                                context, origin);
   if (!prepared) return nullptr;
   prepared->fill = Fill::Zero;  // Uninitialised memory has its own rule.
   const bool runs = prepared->accepted() && prepared->shared<Derivative>().state() == Derivative::State::Runs;
@@ -106,6 +111,18 @@ std::vector<Mode> modes_for(const Trial& trial, std::size_t slot, bool forward, 
   return modes;
 }
 
+/// On extreme values finite differences may measure a trend and not the slope, so there a formula is wrong
+/// only if it is on ordinary ones too.
+Judgement judge_argument(const Trial& precise, std::size_t slot, const std::vector<Mode>& modes) {
+  Judgement verdict = judge_derivatives(precise, slot, modes);
+  const bool needs_witness = verdict.kind == Judgement::Kind::Wrong && verdict.is_finite;
+  auto values = needs_witness ? tamed(precise.values(), kLargestTame) : std::nullopt;
+  if (!values) return verdict;
+  const auto witness = prepare(precise, std::move(*values), precise.call().context, Origin::Guessed);
+  if (!witness || judge_derivatives(*witness, slot, modes).kind == Judgement::Kind::Wrong) return verdict;
+  return {Judgement::Kind::Unsure, "finite differences disagree, but only on values too extreme for them"};
+}
+
 using Report = std::function<void(std::size_t slot, const std::string& text)>;
 
 Outcome judge_arguments(const Trial& precise, bool all_modes, const Report& report) {
@@ -120,7 +137,7 @@ Outcome judge_arguments(const Trial& precise, bool all_modes, const Report& repo
         partial.argument().numel() == 0 || partial.output_size() == 0) {
       continue;
     }
-    const Judgement verdict = judge_derivatives(precise, slot, modes_for(precise, slot, forward, all_modes));
+    const Judgement verdict = judge_argument(precise, slot, modes_for(precise, slot, forward, all_modes));
     if (verdict.kind == Judgement::Kind::Unsure) {
       doubt = fmt::format("no verdict on {}: {}", precise.slots()[slot].name, verdict.text);
       continue;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "checker/core/compare.h"
+#include "checker/core/retype.h"
 #include "checker/reference/derivative.h"
 #include "checker/reference/layouts.h"
 #include "checker/reference/likeness.h"
@@ -17,6 +18,9 @@ using Values = std::vector<Value>;
 
 /// Of a list of arguments or of outputs, the first stand for the rest.
 constexpr int kMostElements = 3;
+
+/// Beyond this a value's square overflows or underflows in single precision.
+constexpr double kLargestTame = 0x1p60;
 
 /// What `view` raises. From a backward formula it is an accident, not a rejection.
 constexpr std::string_view kViewFailure = "view size is not compatible";
@@ -251,13 +255,28 @@ class LayoutCheck {
     if (!is_repeatable(reference) || depends_on_seed(reference)) {
       hindrance_ = "its results are random";
     } else if (found.kind == Likeness::Kind::Different) {
-      report(variant, experiment, (experiment.of_gradients ? "the gradient of " : "") + found.text);
+      if (!retry_tamed(variant, reference, experiment))
+        report(variant, experiment, (experiment.of_gradients ? "the gradient of " : "") + found.text);
     } else {
       doubt_ = fmt::format("its results differ when {}, but also when the input is rounded otherwise",
                            experiment.when);
       if (may_retry && experiment.slot) retry_off_round_numbers(variant, reference, experiment);
     }
     return false;
+  }
+
+  /// Which intermediate result overflows depends on the order of the arithmetic, so on extreme values a
+  /// difference counts only if ordinary ones show it too. False if there are none.
+  bool retry_tamed(const Trial& variant, const Trial& reference, const Experiment& experiment) {
+    auto values = tamed(variant.values(), kLargestTame);
+    if (!values) return false;
+    const auto other_variant = with(std::move(*values));
+    const auto other_reference = with(tamed(reference.values(), kLargestTame).value_or(reference.values()));
+    if (other_variant && other_reference)
+      compare(*other_variant, *other_reference, experiment, /*may_retry=*/false);
+    if (!faulty_.contains(experiment.concerns))
+      doubt_ = fmt::format("its results differ when {}, but only on values near overflow", experiment.when);
+    return true;
   }
 
   /// An operator such as `floor` is sensitive at every round number, and at no value near one.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <ranges>
 
 namespace opvet {
 namespace {
@@ -28,13 +27,7 @@ Dimensions row_major(const Shape& shape) {
 
 /// Dense, with the dimensions in this order from the outermost in.
 TensorValue in_order(TensorValue tensor, const Dimensions& order) {
-  Shape strides(tensor.shape.size());
-  std::int64_t stride = 1;
-  for (const std::size_t dimension : std::views::reverse(order)) {
-    strides[dimension] = stride;
-    stride *= tensor.shape[dimension];
-  }
-  tensor.strides = std::move(strides);
+  tensor.strides = strides_in_order(tensor.shape, order);
   return tensor;
 }
 

@@ -60,8 +60,9 @@ Numbers canonical(const at::Tensor& tensor, Defined defined) {
   return numbers;
 }
 
+/// Whether an infinity turns into NaN depends on the order of the arithmetic.
 double distance(double a, double b) {
-  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  if (a == b || (std::isnan(a) && !std::isfinite(b)) || (std::isnan(b) && !std::isfinite(a))) return 0;
   return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : INFINITY;
 }
 

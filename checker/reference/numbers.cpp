@@ -13,26 +13,6 @@ c10::ScalarType widest_like(const at::Tensor& tensor) {
 
 }  // namespace
 
-bool is_dense(const at::Tensor& tensor) {
-  return tensor.defined() && tensor.layout() == at::kStrided && tensor.is_cpu() && !tensor.is_nested() &&
-         !tensor.is_quantized();
-}
-
-bool is_inexact(const at::Tensor& tensor) {
-  return tensor.defined() && (tensor.is_floating_point() || tensor.is_complex());
-}
-
-double epsilon_of(const at::Tensor& tensor) {
-  if (!is_inexact(tensor)) return 0;
-  switch (c10::toRealValueType(tensor.scalar_type())) {
-    case at::kDouble: return kDoubleEpsilon;
-    case at::kFloat: return kSingleEpsilon;
-    case at::kHalf: return 0x1p-10;
-    case at::kBFloat16: return 0x1p-7;
-    default: return 0x1p-2;
-  }
-}
-
 bool is_low_precision(const at::Tensor& tensor) { return epsilon_of(tensor) > kSingleEpsilon; }
 
 std::size_t number_count(const at::Tensor& tensor) {

@@ -6,17 +6,10 @@
 
 #include <span>
 
+#include "checker/core/compare.h"
 #include "checker/reference/estimate.h"
 
 namespace opvet {
-
-/// It is defined, strided and on the CPU, and its elements are plain numbers.
-bool is_dense(const at::Tensor& tensor);
-
-bool is_inexact(const at::Tensor& tensor);
-
-/// The spacing of the tensor's dtype at 1; 0 for integers.
-double epsilon_of(const at::Tensor& tensor);
 
 /// It is floating or complex, with less than single precision.
 bool is_low_precision(const at::Tensor& tensor);

@@ -4,15 +4,6 @@
 #include "model/random.h"
 
 namespace opvet {
-namespace {
-
-Dtype in_precision(Dtype dtype, Dtype real) {
-  if (kind_of(dtype) == DtypeKind::Floating) return real;
-  if (kind_of(dtype) != DtypeKind::Complex) return dtype;
-  return real == Dtype::Float64 ? Dtype::Complex128 : Dtype::Complex64;
-}
-
-}  // namespace
 
 bool deserves_all_variants(const Trial& trial) {
   return trial.call().origin == Origin::Given || trial.position() < 2;
@@ -25,16 +16,6 @@ const std::string& argument_name(const Trial& trial, std::size_t slot) {
 std::vector<Value> requiring_grad(const Trial& trial, std::vector<Value> values, const Indices& slots) {
   for (const Slot& slot : trial.slots()) tensor_at(values, slot).requires_grad = false;
   for (const std::size_t slot : slots) tensor_at(values, trial.slots()[slot]).requires_grad = true;
-  return values;
-}
-
-std::vector<Value> in_precision(std::vector<Value> values, Dtype real) {
-  for (Value& value : values) {
-    if (auto* dtype = value.get_if<Dtype>()) *dtype = in_precision(*dtype, real);
-    for_each_tensor(value, [&](TensorValue& tensor) {
-      if (is_inexact(tensor.dtype)) tensor = with_dtype(tensor, in_precision(tensor.dtype, real));
-    });
-  }
   return values;
 }
 

@@ -20,10 +20,6 @@ const std::string& argument_name(const Trial& trial, std::size_t slot);
 /// The values, with exactly these slots requiring grad.
 std::vector<Value> requiring_grad(const Trial& trial, std::vector<Value> values, const Indices& slots);
 
-/// The values with every floating tensor and dtype argument in `real`, and the complex ones in its complex
-/// type.
-std::vector<Value> in_precision(std::vector<Value> values, Dtype real);
-
 /// A finding whose call says which slots to differentiate, so that it also reproduces without variants.
 Finding derivative_finding(const Trial& trial, const Indices& slots, Rule rule, std::string concerns,
                            std::string_view text);

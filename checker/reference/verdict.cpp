@@ -47,6 +47,7 @@ struct Line {
   Numbers direction;
   double step = 0;
   std::uint64_t seed = 0;
+  bool skirts_singularity = false;  ///< The direction leaves out elements whose gradient is not finite.
 };
 
 struct Comparison {
@@ -131,7 +132,7 @@ class Judge {
     if ((tagged && wrong.formula == 0) || ((tagged || one_is_zero) && depends_on_seed(trial_))) {
       return {Kind::Unsure, "it is random, and its derivative is not that of a single draw"};
     }
-    return {Kind::Wrong, describe(wrong, nudged)};
+    return {.kind = Kind::Wrong, .text = describe(wrong, nudged), .is_finite = std::isfinite(wrong.formula)};
   }
 
   Comparison along_line(Line line) {
@@ -139,6 +140,7 @@ class Judge {
     if (!is_usable(estimate)) return {};
     if (!std::ranges::all_of(estimate, &Slope::is_stable) && avoid_singular_elements(line, estimate)) {
       if (std::ranges::all_of(line.direction, [](double component) { return component == 0; })) return {};
+      line.skirts_singularity = true;
       estimate = estimate_derivative(function_, line.point, line.direction, line.step);
     }
     const Comparison comparison = compare(line, estimate);
@@ -216,7 +218,7 @@ class Judge {
       }
       const Comparison wrong{Kind::Wrong, &mode, left_out, sum.total, reference.total};
       if (!std::isfinite(sum.scale())) {
-        if (std::isfinite(sum.total) || !is_regular(estimate)) continue;
+        if (std::isfinite(sum.total) || line.skirts_singularity || !is_regular(estimate)) continue;
         ++runs_;
         return wrong;
       }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "op_registry/binding.h"
-#include "op_registry/generator/draw.h"
+#include "op_registry/draw.h"
 #include "op_registry/generator/guesser.h"
 #include "op_registry/generator/prober.h"
 
@@ -60,8 +60,7 @@ class Derived final : public Generator {
     }
     is_tried_ = true;
     // What guessing found nothing for is no easier with an `out`.
-    if (merit >= kFullMerit - 1 ||
-        (base_calls.empty() && is_builtin(info_) && info_.arguments.back().is_out()))
+    if (merit >= kFullMerit - 1 || (base_calls.empty() && info_.is_aten() && info_.arguments.back().is_out()))
       return calls;
     guesser_ = make_guesser(info_, executor_);
     std::vector<Call> guessed = guesser_->samples(seed);

@@ -119,7 +119,7 @@ void free_integers(Prober& prober, Sketch& sketch) {
   const OperatorInfo& info = prober.info();
   const Probe& answer = prober.probe(sketch);
   const auto* output = answer.outputs.empty() ? nullptr : answer.outputs.front().get_if<TensorValue>();
-  const bool elementwise = !is_builtin(info) && output != nullptr && output->shape == primary->shape;
+  const bool elementwise = !info.is_aten() && output != nullptr && output->shape == primary->shape;
   for (std::size_t i = 0; i < sketch.size(); ++i) {
     const bool named_as_data =
         elementwise && any_among(words_of(sketch[i].parameter->name), "self input other x y a b");
@@ -158,7 +158,7 @@ void add_optional_tensors(Prober& prober, Discovery& discovery) {
 }  // namespace
 
 Effort effort_for(const OperatorInfo& info) {
-  if (is_builtin(info)) return {1500, 300, 20, 100, 3, 2, 4, 10};
+  if (info.is_aten()) return {1500, 300, 20, 100, 3, 2, 4, 10};
   return {30000, 6000, 400, 600, 12, 4, 10, 24};
 }
 
@@ -172,7 +172,7 @@ Discovery discover(Prober& prober) {
                 fmt::format("{} has no kernel for dense, sparse, mkldnn or quantized CPU tensors", *missing)};
   }
   // ATen's kernels for other than dense tensors check little, and few checks apply to them.
-  const bool brief = is_builtin(prober.info()) && start != dense;
+  const bool brief = prober.info().is_aten() && start != dense;
   const std::int64_t size = brief ? 1 : std::clamp<std::int64_t>(std::ssize(start), 1, 4);
   SearchResult result = search(prober, start, {effort.search_probes * size / 4, effort.patience * size / 4});
   Discovery discovery;

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "op_registry/generator/draw.h"
+#include "op_registry/draw.h"
 
 namespace opvet {
 namespace {

@@ -5,7 +5,7 @@
 #include "op_registry/generator/derived.h"
 #include "op_registry/generator/guesser.h"
 #include "op_registry/generator/safety.h"
-#include "op_registry/spec/spec_generator.h"
+#include "op_registry/generator/spec_generator.h"
 
 namespace opvet {
 namespace {

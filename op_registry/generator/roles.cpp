@@ -65,7 +65,7 @@ Role integer_role(const std::vector<std::string>& words) {
 }  // namespace
 
 Role role_of(const OperatorInfo& info, const Parameter& parameter) {
-  if (parameter.is_out() && is_builtin(info)) return Role::Resized;
+  if (parameter.is_out() && info.is_aten()) return Role::Resized;
   const std::vector<std::string> words = words_of(parameter.name);
   if (words.empty()) return Role::Unknown;
   if (parameter.name == "weight" &&
@@ -110,7 +110,5 @@ bool any_among(const std::vector<std::string>& words, std::string_view list) {
 }
 
 bool is_anonymous(const Parameter& parameter) { return words_of(parameter.name).empty(); }
-
-bool is_builtin(const OperatorInfo& info) { return info.name_space() == "aten"; }
 
 }  // namespace opvet

@@ -47,7 +47,4 @@ bool any_among(const std::vector<std::string>& words, std::string_view list);
 /// `_0`, `_1`: the schema was inferred from a C++ signature.
 bool is_anonymous(const Parameter& parameter);
 
-/// PyTorch's own operators are many, follow its conventions, and have specs where guessing is hard.
-bool is_builtin(const OperatorInfo& info);
-
 }  // namespace opvet

@@ -140,7 +140,7 @@ class Sampler {
     for (Sketch& sketch : broadcasts_of(prober_, base_, ties_, Reach::Small)) add(std::move(sketch));
     add(ranked(rank - 1));
     for (Sketch& sketch : relistings_of(prober_, base_)) add(std::move(sketch));
-    if (is_builtin(prober_.info())) return sketches;
+    if (prober_.info().is_aten()) return sketches;
     add(with_each_tensor(
         base_, [](Part& part) { part.fill = part.fill == Filling::Index ? Filling::Zeros : part.fill; }));
     add(with_single_elements());

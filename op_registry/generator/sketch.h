@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "op_registry/generator/draw.h"
+#include "op_registry/draw.h"
 #include "op_registry/generator/fill.h"
 #include "op_registry/generator/roles.h"
 

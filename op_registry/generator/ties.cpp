@@ -118,7 +118,7 @@ class Learner {
       const std::vector<std::size_t>& own = followers[tensor];
       if (leaders.empty()) break;
       const bool listed_with_primary = sites_[own[0]].argument == sites_[leaders.begin()->second].argument;
-      if (listed_with_primary && (prober_.info().is_composite() || is_builtin(prober_.info()))) continue;
+      if (listed_with_primary && (prober_.info().is_composite() || prober_.info().is_aten())) continue;
       if (tensor->shape == primary->shape) {
         for (const std::size_t i : own) {
           const std::size_t leader = leaders[sites_[i].axis];

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "op_registry/generator/draw.h"
+#include "op_registry/draw.h"
 
 namespace opvet {
 

@@ -44,10 +44,6 @@ c10::Storage copy_of(const c10::Storage& storage) {
   return copy;
 }
 
-bool is_plain_memory(const at::Tensor& tensor) {
-  return tensor.has_storage() && tensor.is_cpu() && !tensor.is_quantized() && !tensor.is_nested();
-}
-
 at::Tensor laid_out_like(const at::Tensor& original, c10::Storage storage) {
   at::Tensor tensor =
       at::detail::make_tensor<c10::TensorImpl>(std::move(storage), original.key_set(), original.dtype());
@@ -58,8 +54,13 @@ at::Tensor laid_out_like(const at::Tensor& original, c10::Storage storage) {
 
 }  // namespace
 
+bool is_dense(const at::Tensor& tensor) {
+  return tensor.defined() && tensor.is_cpu() && tensor.layout() == c10::kStrided && !tensor.is_nested() &&
+         !tensor.is_quantized();
+}
+
 at::Tensor fresh_copy(const at::Tensor& tensor) {
-  return is_plain_memory(tensor) ? laid_out_like(tensor, copy_of(tensor.storage())) : tensor.clone();
+  return is_dense(tensor) ? laid_out_like(tensor, copy_of(tensor.storage())) : tensor.clone();
 }
 
 Tensors fresh_copies(const Tensors& tensors) {
@@ -67,10 +68,10 @@ Tensors fresh_copies(const Tensors& tensors) {
   copies.reserve(tensors.size());
   for (const at::Tensor& tensor : tensors) {
     const auto shares = [&](const at::Tensor& other) {
-      return is_plain_memory(other) &&
+      return is_dense(other) &&
              other.storage().unsafeGetStorageImpl() == tensor.storage().unsafeGetStorageImpl();
     };
-    const bool may_share = is_plain_memory(tensor) && !tensor.storage().unique();
+    const bool may_share = is_dense(tensor) && !tensor.storage().unique();
     const auto first = may_share
                            ? static_cast<std::size_t>(std::ranges::find_if(tensors, shares) - tensors.begin())
                            : copies.size();

@@ -28,6 +28,9 @@ struct Slot {
 const TensorValue& tensor_at(const std::vector<Value>& values, const Slot& slot);
 TensorValue& tensor_at(std::vector<Value>& values, const Slot& slot);
 
+/// It is defined, strided and on the CPU, and its elements are plain numbers.
+bool is_dense(const at::Tensor& tensor);
+
 /// The same values, layout and bits in new memory, for an execution that may change them.
 at::Tensor fresh_copy(const at::Tensor& tensor);
 Tensors fresh_copies(const Tensors& tensors);

@@ -43,8 +43,6 @@ constexpr auto kScalarTypes = std::to_array<ScalarType>({ScalarType::Bool,
                                                          ScalarType::QUInt4x2,
                                                          ScalarType::QUInt2x4});
 
-constexpr double kQuantizedScale = 0.125;
-
 /// Calls `use` with a value of the C++ type of the dtype's real numbers.
 template <class F>
 void with_part_type(Dtype dtype, const F& use) {

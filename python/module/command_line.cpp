@@ -1,7 +1,7 @@
 // `python -m opvet`: the native program's command line, in a host that can import.
 #include <cerrno>
 
-#include "checker/core/trial.h"
+#include "checker/core/raised.h"
 #include "cli/main.h"
 #include "model/error.h"
 #include "op_registry/libraries.h"

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "assertions/in_process.h"
-#include "cli/selection.h"
 #include "model/call_codec.h"
 #include "model/call_json.h"
 #include "model/error.h"

@@ -62,6 +62,24 @@ def test_a_hang_is_a_timeout(opvet):
     assert (finding["rule"], finding["location"]["function"]) == ("runtime/timeout", "hangs")
 
 
+@pytest.mark.parametrize("name", ["hangs_with_grad", "aborts_with_grad"])
+def test_the_checks_before_a_death_count_alike_in_a_fresh_and_a_used_worker(opvet, name):
+    op = f"hostile::{name}"
+    fresh, used = (
+        opvet.check(*ARGUMENTS, "--timeout", 1.5, calls=[*before, call(op, X)]).operators[op]
+        for before in ([], [call("aten::sin", X)])
+    )
+    assert (used["calls"], used["checks"]) == (1, fresh["checks"])
+    assert (used["checks"]["forward"]["runs"], used["checks"]["backward"]["status"]) == (2, "fail")
+
+
+@pytest.mark.parametrize("before", [[], [call("aten::sin", X)]])
+def test_an_overrun_that_shows_after_the_last_check_is_found_in_a_fresh_and_a_used_worker(opvet, before):
+    arguments = ["--load", library("hostile"), "--select", "dtype/promotion", "--jobs", 1]
+    result = opvet.check(*arguments, calls=[*before, call("hostile::overruns_in_double", X)])
+    assert (result.rules("hostile::overruns_in_double"), result.report["notes"]) == ({"runtime/crash"}, [])
+
+
 def test_damage_that_shows_later_is_not_blamed_on_the_next_operator(opvet):
     assert "hostile::poisons" in check(opvet, "poisons").report["notes"][0]
 

@@ -9,8 +9,8 @@
 #include "fuzz/call_gen.h"
 #include "fuzz/shrink.h"
 #include "model/error.h"
+#include "op_registry/generator/spec_generator.h"
 #include "op_registry/registry.h"
-#include "op_registry/spec/spec_generator.h"
 
 namespace opvet {
 namespace {

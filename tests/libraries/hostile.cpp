@@ -25,6 +25,9 @@ at::Tensor hangs(const at::Tensor& x) {
   return x;
 }
 
+at::Tensor hangs_with_grad(const at::Tensor& x) { return x.requires_grad() ? hangs(x) : x.clone(); }
+at::Tensor aborts_with_grad(const at::Tensor& x) { return x.requires_grad() ? aborts(x) : x.clone(); }
+
 int recurse(int depth) { return depth < 0 ? 0 : recurse(depth + 1) + 1; }
 at::Tensor overflows_stack(const at::Tensor& x) { return x + recurse(0); }
 
@@ -32,6 +35,10 @@ at::Tensor overruns_tensor(const at::Tensor& x) {
   at::Tensor result = x.clone();
   std::memset(static_cast<char*>(result.mutable_data_ptr()) + result.nbytes(), 0, 8);
   return result;
+}
+
+at::Tensor overruns_in_double(const at::Tensor& x) {
+  return x.scalar_type() == at::kDouble ? overruns_tensor(x) : x.clone();
 }
 
 /// Damage that shows only when the next operator runs.
@@ -93,8 +100,11 @@ TORCH_LIBRARY(hostile, m) {
   m.def("aborts(Tensor x) -> Tensor", aborts);
   m.def("exits(Tensor x) -> Tensor", exits);
   m.def("hangs(Tensor x) -> Tensor", hangs);
+  m.def("hangs_with_grad(Tensor x) -> Tensor", hangs_with_grad);
+  m.def("aborts_with_grad(Tensor x) -> Tensor", aborts_with_grad);
   m.def("overflows_stack(Tensor x) -> Tensor", overflows_stack);
   m.def("overruns_tensor(Tensor x) -> Tensor", overruns_tensor);
+  m.def("overruns_in_double(Tensor x) -> Tensor", overruns_in_double);
   m.def("poisons(Tensor x) -> Tensor", poisons);
   m.def("corrupts_heap(Tensor x) -> Tensor", corrupts_heap);
   m.def("hoards(Tensor x) -> Tensor", hoards);

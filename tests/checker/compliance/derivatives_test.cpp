@@ -124,6 +124,13 @@ TEST(ForwardAd, FindsAFaultThatOnlyAWrappedTangentShows) {
             Outcome::pass(4));
 }
 
+TEST(ForwardAd, AllowsATangentTheRoundingOfALessPrecisePrimal) {
+  const at::Tensor x = at::tensor({1.337158203125F, 0.341064453125F, 0.692626953125F});
+  const OperatorResult result = check_op("aten::prod", {x, at::kBFloat16}, only({"composite"}));
+  EXPECT_THAT(rules_of(result), IsEmpty());
+  EXPECT_EQ(result.checks.at("forward-ad").status, Status::Pass);
+}
+
 TEST(ForwardAd, IsNotApplicableWithoutAFormula) {
   EXPECT_EQ(check_formula<right>().checks.at("forward-ad").status, Status::NotApplicable);
 }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "checker/dtype/retype.h"
+#include "checker/core/retype.h"
 #include "checker/dtype/sweep.h"
 #include "tests/checker/dtype/support.h"
 

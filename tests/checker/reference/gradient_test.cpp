@@ -133,6 +133,27 @@ TEST(Gradient, KinksTiesAndJumpsAreNotBlamed) {
   }
 }
 
+TEST(Gradient, StairsAndTeethFinerThanTheStepAreNotBlamed) {
+  const Tensor huge = at::full({2}, 0x1p100);
+  EXPECT_EQ(verdict(op("aten::round"), {huge}), "inconclusive");
+  EXPECT_EQ(verdict(op("aten::remainder.Scalar"), {huge, 1.0}), "inconclusive");
+  EXPECT_EQ(verdict(op("aten::fmod.Scalar"), {sample({2}), 0x1p-100}), "inconclusive");
+}
+
+TEST(Gradient, AWrongFormulaIsStillFoundOnExtremeValues) {
+  const auto square = [](double factor) {
+    return with_backward([](const Tensor& x) { return x * x; },
+                         [=](const Tensor& x, const Tensor& grad) { return factor * x * grad; });
+  };
+  EXPECT_EQ(verdict(square(2), {sample({3}) * 1e9}), "pass");
+  EXPECT_THAT(verdict(square(3), {sample({3}) * 1e9}), HasSubstr("wrong gradient"));
+}
+
+TEST(Gradient, ATangentMayBeNanAtABranchPoint) {
+  const Tensor zero_and_one = at::tensor({0.0F, 1.0F}).to(at::kComplexFloat);
+  EXPECT_EQ(verdict(op("aten::asin"), {zero_and_one}), "pass");
+}
+
 TEST(Gradient, AWrongFormulaIsFoundNextToAKink) {
   const Subject subject =
       with_backward([](const Tensor& x) { return x.abs(); },

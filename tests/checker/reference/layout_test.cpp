@@ -93,6 +93,24 @@ TEST(Layout, AnotherOrderOfSummationOrOfTiesIsNoFault) {
               IsEmpty());
 }
 
+TEST(Layout, AnInfinityMayTurnIntoNanButNotIntoANumber) {
+  const auto off_the_fast_path = [](double value) {
+    return unary([=](const Tensor& x) { return at::full({1}, x.is_contiguous() ? INFINITY : value); });
+  };
+  EXPECT_EQ(verdict(off_the_fast_path(NAN)), "pass");
+  EXPECT_THAT(verdict(off_the_fast_path(0)), HasSubstr("depends on layout"));
+  EXPECT_THAT(verdict(off_the_fast_path(-INFINITY)), HasSubstr("depends on layout"));
+}
+
+TEST(Layout, AnIntermediateOverflowIsNoFaultAndHidesNone) {
+  const Stack huge = {at::tensor({1e30F, 2.0F, 3.0F, 4.0F}).view({2, 2})};
+  const Subject magnitude =
+      unary([](const Tensor& x) { return x.is_contiguous() ? x.abs() : (x * x).sqrt(); });
+  EXPECT_THAT(found(vet(magnitude, huge, "layout/strided")), IsEmpty());
+  EXPECT_THAT(verdict(unary([](const Tensor& x) { return copy_of(ignoring_strides(x)); }), huge),
+              HasSubstr("depends on layout"));
+}
+
 TEST(Layout, AnExpandedInputsGradientMayBeSharedOutInAnyWay) {
   const Subject subject = unary([](const Tensor& x) { return x.as_strided({2}, {x.stride(0)}).clone(); });
   EXPECT_EQ(verdict(subject, {sample({4})}), "pass");

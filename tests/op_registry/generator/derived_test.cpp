@@ -1,7 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "op_registry/draw.h"
 #include "op_registry/generator/derivation.h"
-#include "op_registry/generator/draw.h"
+#include "op_registry/generator/generator.h"
 #include "tests/op_registry/generator/executors.h"
 
 namespace opvet {

@@ -1,4 +1,4 @@
-#include "op_registry/generator/draw.h"
+#include "op_registry/draw.h"
 
 #include <gmock/gmock.h>
 

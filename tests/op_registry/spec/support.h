@@ -8,9 +8,9 @@
 
 #include "model/error.h"
 #include "op_registry/binding.h"
-#include "op_registry/generator/draw.h"
+#include "op_registry/draw.h"
+#include "op_registry/generator/spec_generator.h"
 #include "op_registry/registry.h"
-#include "op_registry/spec/spec_generator.h"
 
 namespace opvet::test {
 

@@ -1,10 +1,10 @@
-#include "checker/dtype/retype.h"
+#include "checker/core/retype.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "checker/dtype/wording.h"
+#include "checker/core/wording.h"
 
 namespace opvet {
 namespace {
@@ -20,6 +20,20 @@ double real_part(const Value& number) {
   if (const auto* value = number.get_if<std::int64_t>()) return static_cast<double>(*value);
   if (const auto* value = number.get_if<double>()) return *value;
   return number.get_if<std::complex<double>>()->real();
+}
+
+Dtype in_precision(Dtype dtype, Dtype real) {
+  if (kind_of(dtype) == DtypeKind::Floating) return real;
+  if (kind_of(dtype) != DtypeKind::Complex) return dtype;
+  return real == Dtype::Float64 ? Dtype::Complex128 : Dtype::Complex64;
+}
+
+/// An integer up to this may be a position, and mean something beside its neighbours.
+constexpr double kLargestIndex = 0x1p32;
+
+/// Zero, NaN and the infinities have no scale.
+bool is_beyond(double value, double limit) {
+  return std::isfinite(value) && value != 0 && (std::abs(value) > limit || std::abs(value) < 1 / limit);
 }
 
 }  // namespace
@@ -59,6 +73,35 @@ void retype_numbers(Value& value, Dtype dtype) {
       if (!value.is<std::int64_t>() && std::abs(real) < 0x1p62)
         value = static_cast<std::int64_t>(away_from_zero(real));
   }
+}
+
+std::vector<Value> in_precision(std::vector<Value> values, Dtype real) {
+  for (Value& value : values) {
+    if (auto* dtype = value.get_if<Dtype>()) *dtype = in_precision(*dtype, real);
+    for_each_tensor(value, [&](TensorValue& tensor) {
+      if (is_inexact(tensor.dtype)) tensor = with_dtype(tensor, in_precision(tensor.dtype, real));
+    });
+  }
+  return values;
+}
+
+std::optional<std::vector<Value>> tamed(std::vector<Value> values, double limit) {
+  bool changed = false;
+  const auto tame = [&]<class T>(T& number) {
+    if (!is_beyond(static_cast<double>(number),
+                   std::is_integral_v<T> ? std::max(limit, kLargestIndex) : limit))
+      return;
+    int exponent = 0;
+    number = static_cast<T>(3 * std::frexp(static_cast<double>(number), &exponent));
+    changed = true;
+  };
+  for (Value& value : values) {
+    if (auto* number = value.get_if<double>()) tame(*number);
+    for_each_tensor(value, [&](TensorValue& tensor) {
+      if (tensor.data) std::visit([&](auto& numbers) { std::ranges::for_each(numbers, tame); }, *tensor.data);
+    });
+  }
+  return changed ? std::optional(std::move(values)) : std::nullopt;
 }
 
 void make_zero_dim(TensorValue& tensor) {

@@ -1,4 +1,4 @@
-#include "op_registry/spec/spec_generator.h"
+#include "op_registry/generator/spec_generator.h"
 
 #include <fmt/format.h>
 

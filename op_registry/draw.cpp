@@ -1,4 +1,4 @@
-#include "op_registry/generator/draw.h"
+#include "op_registry/draw.h"
 
 #include <algorithm>
 #include <array>
@@ -138,16 +138,6 @@ void restyle(std::vector<double>& values, Style style, const ValueRange& range) 
     if (style == Style::Constant) changed = values[0];
     if (contains(range, changed)) values[i] = changed;
   }
-}
-
-/// Strides under which the dimensions lie in memory in this order, outermost first.
-Shape strides_in_order(const Shape& shape, const std::vector<std::size_t>& order, std::int64_t step) {
-  Shape strides(shape.size());
-  for (std::size_t i = order.size(); i-- > 0;) {
-    strides[order[i]] = step;
-    step *= std::max<std::int64_t>(shape[order[i]], 1);
-  }
-  return strides;
 }
 
 }  // namespace

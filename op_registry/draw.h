@@ -10,9 +10,22 @@
 
 #include "model/random.h"
 #include "model/value.h"
-#include "op_registry/generator/generator.h"
 
 namespace opvet {
+
+/// The source of a generator's decisions. Any sequence of answers gives a call that keeps the operator's
+/// constraints, and smaller answers give a simpler one, so shrinking the answers shrinks the call.
+class Chooser {
+ public:
+  virtual ~Chooser() = default;
+  /// In [0, bound); `bound` is positive.
+  virtual std::uint64_t below(std::uint64_t bound) = 0;
+};
+
+enum class Reach : std::uint8_t {
+  Small,  ///< For `check`: small sizes and ordinary values.
+  Wide,   ///< For `fuzz`: sizes past a few vector widths, all dtypes and layouts, extreme values.
+};
 
 class SeededChooser final : public Chooser {
  public:

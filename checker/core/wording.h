@@ -21,10 +21,4 @@ inline bool blames_a_dtype(std::string_view error) {
                   {"dtype", " type", "_type", "scalartype", "float", "double", "half", "long", "bool"});
 }
 
-/// Whether an error says that something is left out on purpose.
-inline bool is_refusal(std::string_view error) {
-  return mentions(
-      error, {"not implemented", "not support", "n't support", "unsupported", "not yet", "only support"});
-}
-
 }  // namespace opvet
