@@ -58,6 +58,7 @@ class Worker {
 
   /// The last reply says whether this worker is fit for another request.
   void answer(const Request& request) {
+    const BacktraceBoundary nobody_beyond;
     execute(request);
     const bool fit = global_state_fingerprint() == pristine_ && !memory_is_short();
     channel_.send(std::string(1, static_cast<char>(fit ? Reply::Done : Reply::Retiring)));

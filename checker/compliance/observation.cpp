@@ -28,29 +28,21 @@ std::optional<std::string> derivative_difference(const Subject& subject, const a
   return actual.defined() ? difference(subject, actual, zeros) : difference(subject, zeros, expected);
 }
 
-/// A derivative is no more precise than the coarsest tensor on its way.
-Tolerance coarsest_tolerance(const Tensors& inputs, const Tensors& outputs) {
-  Tolerance coarsest;
-  for (const Tensors* tensors : {&inputs, &outputs}) {
-    for (const at::Tensor& tensor : *tensors) {
-      const Tolerance own = tensor.defined() ? default_tolerance(tensor.scalar_type()) : Tolerance{};
-      if (own.relative > coarsest.relative) coarsest = own;
-    }
-  }
-  return coarsest;
-}
-
-bool differ_slightly(const Tensors& actual, const Tensors& expected, Tolerance coarsest) {
+/// Whether rounding or an overflow could explain it. A derivative is no more precise than the coarsest tensor
+/// on its way, whose `epsilon` this is.
+bool differ_slightly(const Tensors& actual, const Tensors& expected, double epsilon) {
   constexpr double kMostRoundings = 100;
   return std::ranges::equal(actual, expected, [&](const at::Tensor& got, const at::Tensor& wanted) {
     if (!got.defined() || !wanted.defined() || !difference(got, wanted)) return true;
     if (form_difference(got, wanted) || !is_inexact(wanted)) return false;
-    const double largest =
-        wanted.detach().to_dense().abs().to(c10::kDouble).nan_to_num(0, 0, 0).max().item<double>();
-    const Tolerance usual =
-        std::ranges::max(coarsest, default_tolerance(wanted.scalar_type()), {}, &Tolerance::relative);
-    return !difference(got, wanted,
-                       Tolerance{0, kMostRoundings * (usual.absolute + (usual.relative * largest))});
+    const at::Tensor ours = got.detach().to_dense().to(c10::kComplexDouble);
+    const at::Tensor theirs = wanted.detach().to_dense().to(c10::kComplexDouble);
+    const auto largest = [](const at::Tensor& values) {
+      return values.abs().nan_to_num(0, 0, 0).max().item<double>();
+    };
+    const Tolerance usual = default_tolerance(wanted.scalar_type());
+    return largest(ours.sub(theirs)) <=
+           kMostRoundings * (usual.absolute + (std::max(usual.relative, epsilon) * largest(theirs)));
   });
 }
 
@@ -128,10 +120,9 @@ Observation observe(const Trial& trial, const Experiment& experiment, const Choi
     for (at::Tensor& tensor : results->derivatives) tensor = unwrap(tensor);
     observation.mismatches = compare(trial, experiment, *results);
     if (detail == Detail::Traced && !observation.mismatches.empty() && !trial.subject().compare) {
-      const Tolerance coarsest = coarsest_tolerance(trial.arguments().originals(), trial.expected().tensors);
       observation.mismatches_are_slight =
-          differ_slightly(results->outputs.tensors, experiment.expected.outputs.tensors, coarsest) &&
-          differ_slightly(results->derivatives, experiment.expected.derivatives, coarsest);
+          differ_slightly(results->outputs.tensors, experiment.expected.outputs.tensors, epsilon_of(trial)) &&
+          differ_slightly(results->derivatives, experiment.expected.derivatives, epsilon_of(trial));
     }
   }
   observation.violations = watch.violations();

@@ -9,7 +9,7 @@ namespace opvet {
 struct Observation {
   std::vector<Violation> violations;
   std::vector<Mismatch> mismatches;
-  bool mismatches_are_slight = false;  ///< Against the largest value in each tensor, they could be rounding.
+  bool mismatches_are_slight = false;  ///< They could be rounding, or an overflow.
   std::optional<Raised> raised;
   std::string_view escaped;  ///< The kind of result that could not be wrapped.
   bool went_on_after_escape = false;

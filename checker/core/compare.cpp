@@ -115,6 +115,14 @@ double epsilon_of(const at::Tensor& tensor) {
   }
 }
 
+double epsilon_of(const Trial& trial) {
+  double epsilon = 0;
+  const auto widen = [&](const at::Tensor& tensor) { epsilon = std::max(epsilon, epsilon_of(tensor)); };
+  std::ranges::for_each(trial.arguments().originals(), widen);
+  if (trial.accepted()) std::ranges::for_each(trial.expected().tensors, widen);
+  return epsilon;
+}
+
 Tolerance default_tolerance(c10::ScalarType dtype) {
   switch (dtype) {
     case c10::kHalf:

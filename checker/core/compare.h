@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "checker/core/outputs.h"
+#include "checker/core/trial.h"
 
 namespace opvet {
 
@@ -12,6 +12,9 @@ bool is_inexact(const at::Tensor& tensor);
 
 /// The spacing of the tensor's dtype at 1; 0 for integers.
 double epsilon_of(const at::Tensor& tensor);
+
+/// That of the least precise among the call's inputs and, if it is accepted, outputs.
+double epsilon_of(const Trial& trial);
 
 Tolerance default_tolerance(c10::ScalarType dtype);
 

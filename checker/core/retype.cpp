@@ -29,7 +29,7 @@ Dtype in_precision(Dtype dtype, Dtype real) {
 }
 
 /// An integer up to this may be a position, and mean something beside its neighbours.
-constexpr double kLargestIndex = 0x1p32;
+constexpr double kLargestIndex = 0x1p24;
 
 /// Zero, NaN and the infinities have no scale.
 bool is_beyond(double value, double limit) {

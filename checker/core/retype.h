@@ -21,6 +21,9 @@ void retype_numbers(Value& value, Dtype dtype);
 /// type.
 std::vector<Value> in_precision(std::vector<Value> values, Dtype real);
 
+/// Beyond this, or below its inverse, a square hardly fits single precision.
+inline constexpr double kNearOverflow = 0x1p60;
+
 /// The values with each element or float above `limit` or below its inverse made of ordinary size, with its
 /// sign. Nothing if there is none.
 std::optional<std::vector<Value>> tamed(std::vector<Value> values, double limit);

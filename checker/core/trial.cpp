@@ -144,7 +144,11 @@ std::unique_ptr<Trial> Trial::variant(std::vector<Value> values, const Context& 
                                       std::optional<Origin> origin) const {
   Call call = make_call(info(), values, origin.value_or(call_.origin), context);
   if (monitor_.is_fatal(call)) return nullptr;
-  return std::unique_ptr<Trial>(new Trial(*this, std::move(call), std::move(values)));
+  try {
+    return std::unique_ptr<Trial>(new Trial(*this, std::move(call), std::move(values)));
+  } catch (const std::exception&) {
+    return nullptr;  // Sparse and mkldnn tensors exist in only some dtypes.
+  }
 }
 
 Finding Trial::finding(Rule rule, std::string concerns, std::string_view text) const {

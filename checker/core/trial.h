@@ -55,7 +55,8 @@ class Trial {
   /// It was opvet, not the call, that chose those.
   bool grad_is_implied() const;
 
-  /// The same subject with other bound values or another context; null if that is known to be fatal.
+  /// The same subject with other bound values or another context; null if that cannot be built or is known to
+  /// be fatal.
   std::unique_ptr<Trial> variant(std::vector<Value> values) const {
     return variant(std::move(values), call_.context);
   }

@@ -65,19 +65,10 @@ DeviceRun run_on(c10::Device device, const Trial& trial) {
   return run;
 }
 
-/// The square root of the machine epsilon of the call's least precise tensor: half its digits.
-double rounding_allowance(const Trial& trial, const Outputs& outputs) {
-  double allowance = 0;
-  for (const Tensors* tensors : {&trial.arguments().originals(), &outputs.tensors}) {
-    for (const at::Tensor& tensor : *tensors) allowance = std::max(allowance, std::sqrt(epsilon_of(tensor)));
-  }
-  return allowance;
-}
-
 /// Backends add in another order and fuse, so floating results may differ by rounding at the scale of the
 /// largest.
 Tolerance tolerance_for(const Trial& trial, const Outputs& reference) {
-  const double allowance = rounding_allowance(trial, reference);
+  const double allowance = std::sqrt(epsilon_of(trial));  // Half the digits.
   double scale = 0;
   for (const at::Tensor& tensor : reference.tensors) {
     if (!is_dense(tensor) || !is_inexact(tensor) || tensor.numel() == 0) continue;

@@ -75,14 +75,9 @@ void Sweep::add_autocast_pair(Change change, std::vector<Value> values, Dtype lo
 }
 
 const Case* Sweep::extra(Change change, std::vector<Value> values, const Context& context) {
-  std::unique_ptr<Trial> variant;
-  try {
-    // Nothing promised that the operator takes other shapes, so a crash on one is only a warning.
-    variant = trial_.variant(std::move(values), context,
-                             change == Change::ZeroDim ? std::optional(Origin::Guessed) : std::nullopt);
-  } catch (const std::exception&) {
-    return nullptr;  // Sparse and mkldnn tensors exist in only some dtypes.
-  }
+  // Nothing promised that the operator takes other shapes, so a crash on one is only a warning.
+  auto variant = trial_.variant(std::move(values), context,
+                                change == Change::ZeroDim ? std::optional(Origin::Guessed) : std::nullopt);
   if (!variant) return nullptr;
   return &all_.emplace_back(*variants_.emplace_back(std::move(variant)), change);
 }

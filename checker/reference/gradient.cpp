@@ -17,7 +17,7 @@ constexpr int kMostElements = 4;
 constexpr std::size_t kMostOutputsAlone = 4;
 
 /// Beyond this, or below its inverse, a step may pass over whole stairs of `floor` or teeth of `fmod`.
-constexpr double kLargestTame = 0x1p12;
+constexpr double kOutrunsStep = 0x1p12;
 
 /// A kernel that takes any memory for float32 accepts float64, and computes nonsense.
 bool computes_the_same(const Trial& wide, const Trial& trial) {
@@ -111,12 +111,12 @@ std::vector<Mode> modes_for(const Trial& trial, std::size_t slot, bool forward, 
   return modes;
 }
 
-/// On extreme values finite differences may measure a trend and not the slope, so there a formula is wrong
-/// only if it is on ordinary ones too.
+/// On extreme values finite differences may measure a trend and not the slope, and the operator itself may
+/// overflow. There a formula is wrong only if it is on ordinary ones too.
 Judgement judge_argument(const Trial& precise, std::size_t slot, const std::vector<Mode>& modes) {
   Judgement verdict = judge_derivatives(precise, slot, modes);
-  const bool needs_witness = verdict.kind == Judgement::Kind::Wrong && verdict.is_finite;
-  auto values = needs_witness ? tamed(precise.values(), kLargestTame) : std::nullopt;
+  if (verdict.kind != Judgement::Kind::Wrong) return verdict;
+  auto values = tamed(precise.values(), verdict.is_finite ? kOutrunsStep : kNearOverflow);
   if (!values) return verdict;
   const auto witness = prepare(precise, std::move(*values), precise.call().context, Origin::Guessed);
   if (!witness || judge_derivatives(*witness, slot, modes).kind == Judgement::Kind::Wrong) return verdict;

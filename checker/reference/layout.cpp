@@ -19,9 +19,6 @@ using Values = std::vector<Value>;
 /// Of a list of arguments or of outputs, the first stand for the rest.
 constexpr int kMostElements = 3;
 
-/// Beyond this a value's square overflows or underflows in single precision.
-constexpr double kLargestTame = 0x1p60;
-
 /// What `view` raises. From a backward formula it is an accident, not a rejection.
 constexpr std::string_view kViewFailure = "view size is not compatible";
 
@@ -268,10 +265,10 @@ class LayoutCheck {
   /// Which intermediate result overflows depends on the order of the arithmetic, so on extreme values a
   /// difference counts only if ordinary ones show it too. False if there are none.
   bool retry_tamed(const Trial& variant, const Trial& reference, const Experiment& experiment) {
-    auto values = tamed(variant.values(), kLargestTame);
+    auto values = tamed(variant.values(), kNearOverflow);
     if (!values) return false;
     const auto other_variant = with(std::move(*values));
-    const auto other_reference = with(tamed(reference.values(), kLargestTame).value_or(reference.values()));
+    const auto other_reference = with(tamed(reference.values(), kNearOverflow).value_or(reference.values()));
     if (other_variant && other_reference)
       compare(*other_variant, *other_reference, experiment, /*may_retry=*/false);
     if (!faulty_.contains(experiment.concerns))
@@ -318,8 +315,7 @@ class LayoutCheck {
 
 Outcome check_layout(const Trial& trial, OperatorResult& result) {
   if (trial.subject().is_random()) return Outcome::not_applicable("it is random");
-  if (trial.call().context.autocast || std::ranges::any_of(trial.arguments().originals(), is_low_precision) ||
-      std::ranges::any_of(trial.expected().tensors, is_low_precision)) {
+  if (trial.call().context.autocast || epsilon_of(trial) > kSingleEpsilon) {
     return Outcome::not_applicable("values are compared only in single and double precision");
   }
   return LayoutCheck(trial, result).run();

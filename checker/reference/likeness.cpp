@@ -124,9 +124,7 @@ class Explainer {
     const Numbers theirs = canonical(tensor, defined);
     double epsilon = epsilon_of(tensor);
     if (epsilon == 0 && defined == Defined::Fully && ours == theirs) return Kind::Different;  // Beyond 2^53.
-    for (const at::Tensor& input : reference_.arguments().originals()) {
-      if (epsilon > 0) epsilon = std::max(epsilon, epsilon_of(input));
-    }
+    if (epsilon > 0) epsilon = std::max(epsilon, epsilon_of(reference_));
 
     const Numbers rounding = rounding_of(theirs, epsilon);
     if (within(ours, theirs, rounding)) return Kind::Same;

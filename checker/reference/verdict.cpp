@@ -191,13 +191,21 @@ class Judge {
             claimed.absolute};
   }
 
+  /// A number may be infinite: that is how an open bound or the maximum norm is asked for.
+  bool has_finite_arguments() const {
+    bool finite = true;
+    for (const Value& value : trial_.values()) {
+      if (const auto* number = value.get_if<double>()) finite = finite && !std::isnan(*number);
+    }
+    return finite && std::ranges::all_of(trial_.arguments().originals(), [](const at::Tensor& tensor) {
+             return !is_inexact(tensor) || std::ranges::all_of(to_numbers(tensor), [](double number) {
+               return std::isfinite(number);
+             });
+           });
+  }
+
   bool is_regular(const Estimate& estimate) const {
-    const auto finite = [](const at::Tensor& tensor) {
-      return !is_inexact(tensor) ||
-             std::ranges::all_of(to_numbers(tensor), [](double number) { return std::isfinite(number); });
-    };
-    return std::ranges::all_of(estimate, &Slope::is_stable) &&
-           std::ranges::all_of(trial_.arguments().originals(), finite);
+    return std::ranges::all_of(estimate, &Slope::is_stable) && has_finite_arguments();
   }
 
   Comparison compare(const Line& line, const Estimate& estimate) {
@@ -238,7 +246,7 @@ class Judge {
   /// Without finite differences, backward and forward mode can still contradict each other.
   std::optional<Judgement> against_each_other() {
     const auto forward = std::ranges::find_if(modes_, &Mode::forward);
-    if (forward == modes_.end()) return std::nullopt;
+    if (forward == modes_.end() || !has_finite_arguments()) return std::nullopt;
     std::pair<double, double> totals;
     for (std::uint64_t attempt = 0; attempt < 2; ++attempt) {
       const Line line{point(/*nudged=*/true), direction(mix(seed_, attempt))};

@@ -14,7 +14,7 @@ struct Judgement {
   /// Wrong: what is, continuing the operator's name. Unsure: why.
   std::string text;
   std::int64_t runs = 0;  ///< The derivatives compared.
-  bool is_finite = true;  ///< What the wrong formula gave is.
+  bool is_finite = true;  ///< False if the wrong formula gave NaN or an infinity.
 };
 
 /// Compares each mode's derivative in the slot with finite differences. A formula is wrong only if it

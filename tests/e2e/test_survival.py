@@ -78,6 +78,7 @@ def test_an_overrun_that_shows_after_the_last_check_is_found_in_a_fresh_and_a_us
     arguments = ["--load", library("hostile"), "--select", "dtype/promotion", "--jobs", 1]
     result = opvet.check(*arguments, calls=[*before, call("hostile::overruns_in_double", X)])
     assert (result.rules("hostile::overruns_in_double"), result.report["notes"]) == ({"runtime/crash"}, [])
+    assert result.findings[-1]["location"].get("function") != "main"
 
 
 def test_damage_that_shows_later_is_not_blamed_on_the_next_operator(opvet):

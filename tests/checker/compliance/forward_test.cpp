@@ -218,5 +218,17 @@ TEST(Traps, TheAutocastCacheLeaksNoWrapperIntoTheNextRun) {
   EXPECT_FALSE(at::autocast::is_autocast_enabled(at::kCPU));
 }
 
+TEST(Forward, ABranchForSubclassesMayOverflowButNotDivideByZero) {
+  const auto scaled_by = [](double factor) {
+    const auto function = [=](const Tensors& t) {
+      return Tensors{at::isTensorSubclassLike(t[0]) ? t[0] * factor * factor / factor / factor : t[0] * 1};
+    };
+    return check_function(function, {at::ones({2})},
+                          {.rules = RuleSet::parse({"composite"}), .variants = false});
+  };
+  EXPECT_THAT(rules_of(scaled_by(1e30)), IsEmpty());
+  EXPECT_THAT(rules_of(scaled_by(0)), ElementsAre("composite/result"));
+}
+
 }  // namespace
 }  // namespace opvet::testing

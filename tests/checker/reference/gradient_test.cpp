@@ -138,6 +138,8 @@ TEST(Gradient, StairsAndTeethFinerThanTheStepAreNotBlamed) {
   EXPECT_EQ(verdict(op("aten::round"), {huge}), "inconclusive");
   EXPECT_EQ(verdict(op("aten::remainder.Scalar"), {huge, 1.0}), "inconclusive");
   EXPECT_EQ(verdict(op("aten::fmod.Scalar"), {sample({2}), 0x1p-100}), "inconclusive");
+  EXPECT_EQ(verdict(op("aten::div.Tensor_mode"), {at::tensor({-(1 << 30)}), sample({1}), "trunc"}),
+            "inconclusive");
 }
 
 TEST(Gradient, AWrongFormulaIsStillFoundOnExtremeValues) {
@@ -147,6 +149,14 @@ TEST(Gradient, AWrongFormulaIsStillFoundOnExtremeValues) {
   };
   EXPECT_EQ(verdict(square(2), {sample({3}) * 1e9}), "pass");
   EXPECT_THAT(verdict(square(3), {sample({3}) * 1e9}), HasSubstr("wrong gradient"));
+}
+
+TEST(Gradient, NoDerivativeIsDueWhereTheOperatorOverflowsOrIsGivenNan) {
+  const Subject normalize = unary([](const Tensor& x) { return x / (x * x).sum().sqrt(); });
+  EXPECT_THAT(found(vet(normalize, {at::tensor({1e30F})}, "autograd/wrong")), IsEmpty());
+  EXPECT_EQ(verdict(op("aten::clamp_max.Tensor"), {sample({1}), at::full({1}, NAN)}), "inconclusive");
+  EXPECT_THAT(found(vet(op("aten::dist"), {sample({}), sample({}), double{NAN}}, "autograd/wrong")),
+              IsEmpty());
 }
 
 TEST(Gradient, ATangentMayBeNanAtABranchPoint) {
@@ -199,6 +209,10 @@ TEST(Gradient, RandomOperatorsAreCheckedUnderOneSeedAndSamplersAreNotBlamed) {
   EXPECT_EQ(verdict(op("aten::dropout"), {sample({4, 4}), 0.5, true}), "pass");
   EXPECT_EQ(verdict(unary([](const Tensor& x) { return at::normal(x, 1.0); }), {sample({4})}),
             "inconclusive");
+}
+
+TEST(Gradient, ALayoutThatHasNoFloat64IsNotDense) {
+  EXPECT_EQ(verdict(op("aten::relu"), {sample({3}).to_mkldnn()}), "not-applicable");
 }
 
 TEST(Gradient, ADetachedArgumentIsNotDifferentiable) {

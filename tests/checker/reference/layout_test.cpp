@@ -93,6 +93,14 @@ TEST(Layout, AnotherOrderOfSummationOrOfTiesIsNoFault) {
               IsEmpty());
 }
 
+TEST(Layout, AGradientMayBeRoundedAsCoarselyAsTheOutput) {
+  const Subject subject = with_backward([](const Tensor& x) { return x.to(at::kFloat); },
+                                        [](const Tensor& x, const Tensor& grad) {
+                                          return grad.to(at::kDouble) * (x.is_contiguous() ? 1 : 1 + 1e-6);
+                                        });
+  EXPECT_EQ(verdict(subject, {sample({2, 3}, at::kDouble)}), "pass");
+}
+
 TEST(Layout, AnInfinityMayTurnIntoNanButNotIntoANumber) {
   const auto off_the_fast_path = [](double value) {
     return unary([=](const Tensor& x) { return at::full({1}, x.is_contiguous() ? INFINITY : value); });
