@@ -71,9 +71,11 @@ def one_operator(_: Path) -> None:
 
 
 def growth(work: str, short: Command, long: Command, target: str) -> None:
-    (short_time, short_memory), (long_time, long_memory) = seconds_and_memory(short), seconds_and_memory(long)
+    """The short command runs on both sides of the long one, so that a drifting machine favours neither."""
+    before, (taken, long_memory), after = seconds(short, 3), seconds_and_memory(long), seconds(short, 3)
+    _, short_memory = seconds_and_memory(short)
     memory = f"worker {short_memory.worker:.0f} MB, {long_memory.worker / short_memory.worker - 1:+.0%}"
-    show(work, f"{long_time / short_time:.1f} x the time; {memory}", target)
+    show(work, f"{2 * taken / (before + after):.1f} x the time; {memory}", target)
 
 
 def scaling(calls: Path) -> None:
@@ -86,21 +88,8 @@ def scaling(calls: Path) -> None:
             composite_command(longer, 1),
             "11 x; +20%",
         )
-        short, long = (
-            [
-                "opvet",
-                "fuzz",
-                "aten::addmm.default",
-                "--jobs",
-                "1",
-                "--cases",
-                str(cases),
-                "--corpus",
-                f"{folder}/{cases}",
-            ]
-            for cases in (300, 3000)
-        )
-        growth("a fuzz run ten times as long", short, long, "+20%")
+        fuzz: Command = ["opvet", "fuzz", "aten::addmm.default", "--jobs", 1, "--no-corpus", "--cases"]
+        growth("a fuzz run ten times as long", [*fuzz, 300], [*fuzz, 3000], "+20%")
 
 
 def opcheck(calls: Path) -> None:
