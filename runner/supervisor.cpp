@@ -86,21 +86,24 @@ std::optional<Supervisor::Death> Supervisor::attempt(const Request& request, dou
 }
 
 /// A crash counts only if it happens in a fresh worker: an earlier call may have damaged the old one, or
-/// somebody may have killed it.
+/// somebody may have killed it. A hang takes long to repeat, so it is tried again only after another
+/// operator.
 std::optional<Supervisor::Death> Supervisor::execute(const Request& request, double timeout,
                                                      const Listener& listener) {
   const bool fresh = !worker_;
   std::optional<Death> first = attempt(request, timeout, listener);
-  if (!first || first->timeout || (fresh && !killed_from_outside(first->status))) return first;
+  if (!first) return first;
+  const bool killed = !first->timeout && killed_from_outside(first->status);
+  if (!killed && (first->timeout ? previous_operator_.empty() : fresh)) return first;
   const std::string suspects = previous_operator_.empty()
                                    ? current_operator_
                                    : fmt::format("{} or {}", previous_operator_, current_operator_);
   std::optional<Death> second = attempt(request, timeout, listener);
-  if (!second && !killed_from_outside(first->status)) {
+  if (!second && !killed) {
     aside_.notes.push_back(
-        fmt::format("a worker died with {} on a call that a fresh one survives; an earlier call, perhaps of "
-                    "{}, may have damaged memory",
-                    describe_wait_status(first->status), suspects));
+        fmt::format("a worker {} on a call that a fresh one survives; an earlier call, perhaps of {}, may "
+                    "have damaged memory",
+                    first->timeout ? "hung" : "died with " + describe_wait_status(first->status), suspects));
   }
   return second;
 }

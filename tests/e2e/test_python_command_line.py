@@ -34,6 +34,13 @@ def test_blame_names_the_python_line(result, name, rule):
     assert SOURCE.read_text().splitlines()[location["line"] - 1].endswith(f"# {name}")
 
 
+def test_a_hang_names_its_python_line(tmp_path):
+    calls = [call("py::hangs", tensor([1]))]
+    (finding,) = Program(tmp_path, COMMAND).check("--import", SOURCE, "--timeout", 2, calls=calls).findings
+    assert finding["rule"] == "runtime/timeout"
+    assert SOURCE.read_text().splitlines()[finding["location"]["line"] - 1].endswith("# hangs")
+
+
 def test_a_python_exception_keeps_its_text(result):
     assert "ValueError: the kernel's own words" in result.operators["py::refuses"]["reason"]
 

@@ -81,8 +81,9 @@ def test_an_overrun_that_shows_after_the_last_check_is_found_in_a_fresh_and_a_us
     assert result.findings[-1]["location"].get("function") != "main"
 
 
-def test_damage_that_shows_later_is_not_blamed_on_the_next_operator(opvet):
-    assert "hostile::poisons" in check(opvet, "poisons").report["notes"][0]
+@pytest.mark.parametrize("name", ["poisons", "jams"])
+def test_damage_that_shows_later_is_not_blamed_on_the_next_operator(opvet, name):
+    assert f"hostile::{name}" in check(opvet, name, "--timeout", 2).report["notes"][0]
 
 
 def test_an_operator_that_floods_its_output_does_not_reach_the_report(opvet):

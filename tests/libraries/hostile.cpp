@@ -48,6 +48,12 @@ at::Tensor poisons(const at::Tensor& x) {
   return x.clone();
 }
 
+bool jammed = false;
+at::Tensor jams(const at::Tensor& x) {
+  jammed = true;
+  return x.clone();
+}
+
 at::Tensor corrupts_heap(const at::Tensor& x) {
   const std::size_t size = 2000 + static_cast<std::size_t>(x.numel());
   char* block = new char[size];
@@ -87,6 +93,7 @@ at::Tensor waits(const at::Tensor& x, const std::string& path) {
 
 at::Tensor innocent(const at::Tensor& x) {
   if (poisoned) std::abort();
+  if (jammed) hangs(x);
   TORCH_CHECK(std::fegetround() == FE_TONEAREST && !at::globalContext().deterministicAlgorithms() &&
                   at::ones({}).scalar_type() == at::kFloat,
               "the process is not as it was");
@@ -106,6 +113,7 @@ TORCH_LIBRARY(hostile, m) {
   m.def("overruns_tensor(Tensor x) -> Tensor", overruns_tensor);
   m.def("overruns_in_double(Tensor x) -> Tensor", overruns_in_double);
   m.def("poisons(Tensor x) -> Tensor", poisons);
+  m.def("jams(Tensor x) -> Tensor", jams);
   m.def("corrupts_heap(Tensor x) -> Tensor", corrupts_heap);
   m.def("hoards(Tensor x) -> Tensor", hoards);
   m.def("floods(Tensor x) -> Tensor", floods);

@@ -1,6 +1,7 @@
 """Operators written in Python. A comment names each line that a finding must blame."""
 
 import ctypes
+import time
 
 import torch
 
@@ -34,6 +35,11 @@ def refuses(x):
 @define("CPU")
 def crashes(x):
     return ctypes.string_at(0)  # crashes
+
+
+@define("CPU")
+def hangs(x):
+    time.sleep(600)  # hangs
 
 
 @torch.library.custom_op("py::square", mutates_args=())
