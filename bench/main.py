@@ -31,9 +31,12 @@ def composite_command(calls: Path, jobs: int) -> Command:
 
 
 def composite(calls: Path) -> None:
+    """P takes a minute, in which a shared machine may change its pace, so opvet runs on both sides of it."""
+    targets = {1: "P/30", 2: "P/45"}
+    before = {jobs: seconds(composite_command(calls, jobs), repeats=5) for jobs in targets}
     reference = pytorch_seconds(calls)
-    for jobs, target in ((1, "P/30"), (2, "P/45")):
-        taken = seconds(composite_command(calls, jobs), repeats=5)
+    for jobs, target in targets.items():
+        taken = (before[jobs] + seconds(composite_command(calls, jobs), repeats=5)) / 2
         show(
             f"the same calls, --select composite, --jobs {jobs}",
             f"{taken:.2f} s = P/{reference / taken:.1f}",
