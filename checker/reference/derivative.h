@@ -31,6 +31,11 @@ class Derivative {
   const Indices& slots() const { return slots_; }
   /// The output tensors that require grad, less those whose values are opaque.
   const Indices& outputs() const { return outputs_; }
+  /// It connects the same slots to the same outputs.
+  bool has_graph_of(const Derivative& other) const {
+    return slots_ == other.slots_ && outputs_ == other.outputs_;
+  }
+
   /// Those outputs as first recorded, through `observe`.
   const Tensors& observed() const { return observed_; }
   const std::string& output_name(std::size_t position) const { return names_[position]; }

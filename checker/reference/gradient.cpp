@@ -116,10 +116,14 @@ std::vector<Mode> modes_for(const Trial& trial, std::size_t slot, bool forward, 
 Judgement judge_argument(const Trial& precise, std::size_t slot, const std::vector<Mode>& modes) {
   Judgement verdict = judge_derivatives(precise, slot, modes);
   if (verdict.kind != Judgement::Kind::Wrong) return verdict;
+  // In double precision the operator survived these values, so its formula should too.
+  if (!verdict.is_finite && epsilon_of(precise) == kDoubleEpsilon) return verdict;
   auto values = tamed(precise.values(), verdict.is_finite ? kOutrunsStep : kNearOverflow);
   if (!values) return verdict;
   const auto witness = prepare(precise, std::move(*values), precise.call().context, Origin::Guessed);
-  if (!witness || judge_derivatives(*witness, slot, modes).kind == Judgement::Kind::Wrong) return verdict;
+  if (!witness || !witness->shared<Derivative>().has_graph_of(precise.shared<Derivative>()) ||
+      judge_derivatives(*witness, slot, modes).kind == Judgement::Kind::Wrong)
+    return verdict;
   return {Judgement::Kind::Unsure, "finite differences disagree, but only on values too extreme for them"};
 }
 

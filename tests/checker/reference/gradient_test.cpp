@@ -151,6 +151,15 @@ TEST(Gradient, AWrongFormulaIsStillFoundOnExtremeValues) {
   EXPECT_THAT(verdict(square(3), {sample({3}) * 1e9}), HasSubstr("wrong gradient"));
 }
 
+TEST(Gradient, AFormulaThatOverflowsWhereTheOperatorDoesNotIsWrong) {
+  const Unary softplus = [](const Tensor& x) { return at::softplus(x); };
+  const Subject naive =
+      with_backward(softplus, [](auto& x, auto& grad) { return grad * x.exp() / (1 + x.exp()); });
+  const Subject stable = with_backward(softplus, [](auto& x, auto& grad) { return grad * x.sigmoid(); });
+  EXPECT_THAT(verdict(naive, {at::tensor({1e30F})}), HasSubstr("nan"));
+  EXPECT_EQ(verdict(stable, {at::tensor({1e30F})}), "pass");
+}
+
 TEST(Gradient, NoDerivativeIsDueWhereTheOperatorOverflowsOrIsGivenNan) {
   const Subject normalize = unary([](const Tensor& x) { return x / (x * x).sum().sqrt(); });
   EXPECT_THAT(found(vet(normalize, {at::tensor({1e30F})}, "autograd/wrong")), IsEmpty());
