@@ -95,6 +95,12 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), to_lower);
+  return result;
+}
+
 std::string_view without_torch_prefix(std::string_view text) {
   constexpr std::string_view kPrefix = "torch.";
   text = trim(text);

@@ -15,6 +15,10 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
 
 std::string_view trim(std::string_view text);
 
+/// ASCII letters only, whatever locale Python has set.
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+std::string lower_case(std::string_view text);
+
 /// `float32` from ` torch.float32`.
 std::string_view without_torch_prefix(std::string_view text);
 

@@ -187,8 +187,7 @@ std::optional<MemoryFormat> parse_memory_format(std::string_view text) {
 }
 
 std::optional<double> parse_non_finite(std::string_view text) {
-  std::string word(trim(text));
-  for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  std::string word = lower_case(trim(text));
   const double sign = word.starts_with('-') ? -1 : 1;
   if (word.starts_with('-') || word.starts_with('+')) word.erase(0, 1);
   if (word == "nan") return std::numeric_limits<double>::quiet_NaN();

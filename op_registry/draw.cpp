@@ -55,13 +55,12 @@ bool contains(const ValueRange& range, double value) {
 /// `range`, narrowed to what the dtype holds.
 ValueRange held_by(Dtype dtype, ValueRange range) {
   if (is_inexact(dtype) || kind_of(dtype) == DtypeKind::Quantized) return range;
-  const bool is_signed =
-      dtype == Dtype::Int8 || dtype == Dtype::Int16 || dtype == Dtype::Int32 || dtype == Dtype::Int64;
-  const int bits =
-      dtype == Dtype::Bool ? 1 : std::min(static_cast<int>(size_of(dtype) * 8) - (is_signed ? 1 : 0), 53);
-  const double limit = std::ldexp(1.0, bits);
-  range.low = std::clamp(std::ceil(range.low), is_signed ? -limit : 0.0, limit - 1);
-  range.high = std::clamp(std::floor(range.high), range.low, limit - 1);
+  // Beyond this a double skips integers.
+  constexpr double kExact = 0x1p53;
+  const auto [least, most] = integer_range(dtype);
+  const double top = std::min(static_cast<double>(most), kExact - 1);
+  range.low = std::clamp(std::ceil(range.low), std::max(static_cast<double>(least), -kExact), top);
+  range.high = std::clamp(std::floor(range.high), range.low, top);
   return range;
 }
 
@@ -206,7 +205,7 @@ double draw_float(Chooser& chooser, Reach reach, const ValueRange& range) {
 
 Elements draw_elements(Chooser& chooser, Reach reach, Dtype dtype, std::int64_t count,
                        const ValueRange& range) {
-  const bool integral = kind_of(dtype) == DtypeKind::Bool || kind_of(dtype) == DtypeKind::Integer;
+  const bool integral = holds_integers(dtype);
   const auto numbers = static_cast<std::size_t>(kind_of(dtype) == DtypeKind::Complex ? 2 * count : count);
   const ValueRange held = held_by(dtype, range);
   const std::uint64_t seed = chooser.below(1U << 16U);

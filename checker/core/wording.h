@@ -5,13 +5,14 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "model/text.h"
+
 namespace opvet {
 
 /// Whether the text holds one of the phrases, which are in lower case, in any case.
 inline bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
   return std::ranges::any_of(phrases, [&](std::string_view phrase) {
-    return !std::ranges::search(text, phrase, {}, lower).empty();
+    return !std::ranges::search(text, phrase, {}, to_lower).empty();
   });
 }
 

@@ -101,7 +101,7 @@ void make_definite(std::span<double> matrix, std::size_t n) {
 
 Elements draw_fill(Chooser& chooser, Reach reach, const TensorValue& tensor, Filling fill, Extent extent) {
   const DtypeKind kind = kind_of(tensor.dtype);
-  const bool integral = kind == DtypeKind::Bool || kind == DtypeKind::Integer;
+  const bool integral = holds_integers(tensor.dtype);
   const std::int64_t count = element_count(tensor.shape);
   Elements elements = draw_elements(chooser, reach, tensor.dtype, count, range_of(fill, integral, extent));
   if (count == 0 || kind == DtypeKind::Complex) return elements;

@@ -101,12 +101,6 @@ std::optional<double> number_in(std::string_view token) {
   return number;
 }
 
-std::string lower(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return result;
-}
-
 /// Without the advice that TORCH_CHECK and the dispatcher append.
 std::string_view essence(std::string_view error) {
   for (const std::string_view tail : {", but got false", " (Could this error", "This could be because"}) {
@@ -183,7 +177,7 @@ void read_topics(const std::vector<std::string>& words, Hints& hints) {
 
 Hints read_hints(std::string_view error, const Sketch& sketch) {
   Hints hints;
-  const std::string text = lower(essence(error));
+  const std::string text = lower_case(essence(error));
   std::vector<std::string> words;
   std::string_view previous;
   for (std::string_view rest = text; !rest.empty();) {
@@ -206,7 +200,7 @@ Hints read_hints(std::string_view error, const Sketch& sketch) {
     look_up(kNumberWords, word, hints.ranks);
   }
   for (std::size_t i = 0; i < sketch.size(); ++i) {
-    std::string name = lower(sketch[i].parameter->name);
+    std::string name = lower_case(sketch[i].parameter->name);
     const auto mentions = [&](std::string_view word) {
       return std::ranges::find(words, word) != words.end();
     };
@@ -218,7 +212,7 @@ Hints read_hints(std::string_view error, const Sketch& sketch) {
     }
     if (is_named) hints.arguments.push_back(i);
     if (const auto* string = sketch[i].value.get_if<std::string>()) {
-      hints.about_string = hints.about_string || is_named || mentions(lower(*string)) ||
+      hints.about_string = hints.about_string || is_named || mentions(lower_case(*string)) ||
                            text.find_first_of("'\"") != std::string::npos;
       hints.choices = stated_choices(essence(error));
     }
@@ -229,13 +223,13 @@ Hints read_hints(std::string_view error, const Sketch& sketch) {
 }
 
 std::string gist_of(std::string_view error, const Sketch& sketch) {
-  std::string text = lower(essence(error));
+  std::string text = lower_case(essence(error));
   // A check without a message quotes its own source, and nothing of the call.
   if (text.ends_with("to be true")) return text;
   const auto echoes = [&](std::string_view token) {
     return std::ranges::any_of(sketch, [&](const Part& part) {
       const auto* string = part.value.get_if<std::string>();
-      return string != nullptr && lower(*string) == token;
+      return string != nullptr && lower_case(*string) == token;
     });
   };
   std::string gist;

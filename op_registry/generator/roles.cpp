@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <span>
+#include "model/text.h"
 
 namespace opvet {
 namespace {
@@ -89,7 +90,7 @@ std::vector<std::string> words_of(std::string_view name) {
     if (std::isalpha(c) != 0) {
       if (std::isalpha(previous) == 0 || (std::isupper(c) != 0 && std::islower(previous) != 0))
         words.emplace_back();
-      words.back() += static_cast<char>(std::tolower(c));
+      words.back() += to_lower(static_cast<char>(c));
     }
     previous = c;
   }

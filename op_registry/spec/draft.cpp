@@ -52,18 +52,13 @@ std::string toml_string(std::string_view text) {
   return result + '"';
 }
 
-std::string real_text(double number) {
-  const std::string text = fmt::format("{}", number);
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-}
-
 /// The expression for a value that holds no tensor.
 std::string literal_text(const Value& value) {
   if (const auto* flag = value.get_if<bool>()) return *flag ? "True" : "False";
   if (const auto* integer = value.get_if<std::int64_t>())
     return fmt::to_string(std::max(*integer, -INT64_MAX));
-  if (const auto* number = value.get_if<double>()) return real_text(*number);
-  if (const auto* number = value.get_if<std::complex<double>>()) return real_text(number->real());
+  if (const auto* number = value.get_if<double>()) return describe(*number);
+  if (const auto* number = value.get_if<std::complex<double>>()) return describe(number->real());
   if (const auto* text = value.get_if<std::string>()) {
     return fmt::format("{0}{1}{0}", text->find('\'') == std::string::npos ? '\'' : '"', *text);
   }
