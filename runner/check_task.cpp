@@ -32,6 +32,11 @@ OperatorResult replay(const BaselineEntry& entry, Executor& executor) {
   // The other checks derive variants, and from a call that was itself one they reach calls that no run has
   // made. What they find there would fail a baseline that was only just adopted.
   std::erase_if(part.findings, [&](const Finding& finding) { return finding.id() != entry.id; });
+  // A wrong derivative is a warning only on complex values that opvet put into a real call, and the stored
+  // call no longer shows that.
+  if (entry.rule == Rule::AutogradWrong) {
+    for (Finding& finding : part.findings) finding.severity = std::min(finding.severity, entry.severity);
+  }
   // Some findings come only later, from the operator's whole table.
   if (!part.findings.empty()) part.dtypes = {};
   for (auto& [name, outcome] : part.checks) {

@@ -175,3 +175,13 @@ def test_a_mistake_in_the_config_is_named_with_its_line(opvet, line, cause):
     assert result.status == 2
     assert "opvet.toml:2: " in result.err
     assert cause in result.err
+
+
+def test_a_warning_on_invented_complex_values_stays_one_when_it_is_replayed(opvet):
+    arguments = ["aten::silu_", "--select", "autograd/wrong", "--baseline", "complex.jsonl"]
+    adopted = opvet.check(*arguments, "--update-baseline")
+    if not adopted.report["environment"]["torch"].startswith("2.14"):
+        pytest.skip("other releases have other formulas")
+    again = opvet.check(*arguments)
+    assert [(f["severity"], f["baselined"]) for f in again.findings] == [("warning", True)]
+    assert (again.status, again.operators["aten::silu_"]["checks"]["gradient"]["status"]) == (0, "pass")
