@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "op_registry/word_list.h"
+
 namespace opvet {
 
 bool OperatorInfo::has_tag(std::string_view tag) const { return std::ranges::find(tags, tag) != tags.end(); }
@@ -40,15 +42,14 @@ std::optional<std::size_t> OperatorInfo::argument_index(std::string_view argumen
 
 bool is_pytorchs(const OperatorInfo& info) {
   constexpr std::string_view kNamespaces =
-      " aten prim prims quantized _quantized quantized_decomposed quantization c10d _c10d_functional "
+      "aten prim prims quantized _quantized quantized_decomposed quantization c10d _c10d_functional "
       "_c10d_functional_autograd c10d_functional _dtensor symm_mem fsdp inductor inductor_prims "
-      "_inductor_test debugprims rngprims export profiler mkldnn onednn mkl onnx onnx_symbolic ";
+      "_inductor_test debugprims rngprims export profiler mkldnn onednn mkl onnx onnx_symbolic";
   const std::string& file = info.defined_at.file;
-  return kNamespaces.find(" " + std::string(info.name_space()) + " ") != std::string_view::npos ||
-         (file.find("-packages/torch/") != std::string::npos &&
-          file.find("/torch/_library/") == std::string::npos &&
-          file.find("/torch/library.py") == std::string::npos &&
-          file.find("/torch/include/") == std::string::npos);
+  return among(info.name_space(), kNamespaces) || (file.find("-packages/torch/") != std::string::npos &&
+                                                   file.find("/torch/_library/") == std::string::npos &&
+                                                   file.find("/torch/library.py") == std::string::npos &&
+                                                   file.find("/torch/include/") == std::string::npos);
 }
 
 }  // namespace opvet

@@ -97,15 +97,6 @@ std::vector<std::string> words_of(std::string_view name) {
   return words;
 }
 
-bool among(std::string_view word, std::string_view list) {
-  if (word.empty()) return false;
-  for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
-  }
-  return false;
-}
-
 bool any_among(const std::vector<std::string>& words, std::string_view list) {
   return std::ranges::any_of(words, [&](const std::string& word) { return among(word, list); });
 }

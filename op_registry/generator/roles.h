@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "op_registry/operator_info.h"
+#include "op_registry/word_list.h"
 
 namespace opvet {
 
@@ -40,8 +41,7 @@ Role role_of(const OperatorInfo& info, const Parameter& parameter);
 /// Lower-case runs of letters: `qGroupSize2` is q, group, size.
 std::vector<std::string> words_of(std::string_view name);
 
-/// Whether `word` is one of the space-separated `list`.
-bool among(std::string_view word, std::string_view list);
+/// Whether one of the words is `among` the list.
 bool any_among(const std::vector<std::string>& words, std::string_view list);
 
 /// `_0`, `_1`: the schema was inferred from a C++ signature.
