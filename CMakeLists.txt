@@ -40,7 +40,7 @@ opvet_layer(assertions TORCH FOLDERS assertions)
 set(html_assets page.html page.css base.js summary.js lists.js finding.js operator.js main.js)
 list(TRANSFORM html_assets PREPEND reports/html/)
 opvet_embed(opvet_reports FUNCTION html_assets FILES ${html_assets})
-opvet_embed(opvet_cli FUNCTION workflow_template FILES cli/templates/workflow.yml)
+opvet_embed(opvet_cli FUNCTION workflow_templates FILES cli/templates/conda.yml cli/templates/pip.yml)
 
 # One shared library, so that blame can tell opvet's frames from the operator's by module.
 add_library(opvet_engine SHARED)

@@ -1,16 +1,17 @@
 #include "assertions/in_process.h"
 
+#include <ATen/Parallel.h>
 #include <ATen/autocast_mode.h>
 #include <c10/core/DefaultDtype.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <future>
 #include <mutex>
 
-#include <ATen/Parallel.h>
-#include <dlfcn.h>
-#include "checker/dtype/device.h"
+#include "checker/checks.h"
 #include "checker/engine.h"
+#include "checker/run/device.h"
 #include "model/call_json.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -78,9 +79,7 @@ Settings settings_from(const CheckOptions& options) {
 }
 
 SpecSet specs_from(const CheckOptions& options) {
-  if (!options.specs.empty()) return SpecSet::load(options.specs);
-  static const SpecSet kBuiltIn = SpecSet::load({});
-  return kBuiltIn;
+  return options.specs.empty() ? SpecSet::built_in() : SpecSet::load(options.specs);
 }
 
 Subject subject_named(std::string_view op, const CheckOptions& options) {
@@ -166,15 +165,18 @@ Report check_in_process(Inquiry inquiry) {
 
 Report make_report(OperatorResult result, std::chrono::steady_clock::time_point start) {
   Report report{result.status() == Status::Pass};
+  report.opvet_failed = result.status() == Status::Error;
   for (const Finding& finding : result.findings) {
     report.findings.push_back({std::string(name_of(finding.rule)), std::string(name_of(finding.severity)),
                                finding.message, finding.location.file, finding.location.line,
-                               to_line(finding.call)});
+                               to_line(finding.call), std::string(name_of(finding.standing)),
+                               finding.inherited});
   }
   for (const auto& [name, outcome] : result.checks)
     report.checks[name] = {std::string(name_of(outcome.status)), outcome.runs, outcome.reason};
   Run run{.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
-  run.operators.push_back(std::move(result));
+  run.environment.checks = rules_by_check({});
+  add_operator(run, std::move(result));
   report.text = render_run(run, {});
   return report;
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "assertions/include/opvet/check.h"
-#include "checker/core/subject.h"
+#include "checker/run/subject.h"
 #include "model/run.h"
 #include "model/settings.h"
 #include "op_registry/spec/spec_set.h"

@@ -7,9 +7,9 @@
 #include <set>
 
 #include "assertions/in_process.h"
-#include "checker/dtype/device.h"
+#include "checker/run/device.h"
 #include "model/error.h"
-#include "op_registry/pattern.h"
+#include "model/pattern.h"
 #include "op_registry/registry.h"
 #include "runner/check_task.h"
 #include "runner/child.h"

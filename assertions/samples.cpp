@@ -1,10 +1,11 @@
-#include "assertions/include/opvet/rapidcheck.h"
+#include "assertions/include/opvet/sample.h"
 
 #include "assertions/in_process.h"
-#include "checker/core/trial.h"
 #include "checker/engine.h"
-#include "fuzz/call_gen.h"
+#include "checker/run/trial.h"
+#include "fuzz/shrinkable.h"
 #include "model/call_json.h"
+#include "model/random.h"
 #include "op_registry/registry.h"
 
 namespace opvet {
@@ -19,6 +20,8 @@ class Source final : public Executor {
         generator_(make_generator(info, specs_, *this, options.seed)) {}
 
   Generator& generator() const { return *generator_; }
+
+  bool accepts(const Call& call) { return probe(call, ProbeDepth::Forward).accepted(); }
 
   Probe probe(const Call& call, ProbeDepth depth) override {
     Monitor monitor;
@@ -39,6 +42,17 @@ class Source final : public Executor {
   Settings settings_;
   std::unique_ptr<Generator> generator_;
 };
+
+internal::SampleTree tree_of(const std::shared_ptr<Source>& source, Shrinkable drawn) {
+  Sample sample(std::make_shared<const Call>(drawn.call()));
+  return {std::move(sample),
+          [source, drawn = std::move(drawn)]() mutable -> std::optional<internal::SampleTree> {
+            while (std::optional<Shrinkable> simpler = drawn.next_simpler()) {
+              if (source->accepts(simpler->call())) return tree_of(source, *std::move(simpler));
+            }
+            return std::nullopt;
+          }};
+}
 
 }  // namespace
 
@@ -67,13 +81,21 @@ Report Sample::check(const CheckOptions& options) const {
 
 std::string Sample::to_line() const { return opvet::to_line(*call_); }
 
-rc::Gen<Sample> calls_of(std::string_view op, const CheckOptions& options) {
+internal::Sampler internal::sampler_of(std::string_view op, const CheckOptions& options) {
   const auto source = std::make_shared<Source>(get_operator(subject_named(op, options).info.name), options);
-  auto accepted = rc::gen::suchThat(
-      call_gen({source, &source->generator()}, Reach::Small),
-      [source](const Call& call) { return source->probe(call, ProbeDepth::Forward).accepted(); });
-  return rc::gen::map(std::move(accepted),
-                      [](Call call) { return Sample(std::make_shared<const Call>(std::move(call))); });
+  return [source](std::uint64_t seed, std::string& reason) -> std::optional<SampleTree> {
+    constexpr int kMostAttempts = 100;
+    for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+      auto drawn = Shrinkable::draw({source, &source->generator()}, Reach::Small, mix(seed, attempt));
+      if (!drawn) {
+        reason = source->generator().failure();
+        return std::nullopt;
+      }
+      if (source->accepts(drawn->call())) return tree_of(source, *std::move(drawn));
+    }
+    reason = fmt::format("the operator rejected {} calls in a row", kMostAttempts);
+    return std::nullopt;
+  };
 }
 
 }  // namespace opvet

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "checker/checks.h"
-#include "checker/compliance/second_order.h"
-#include "checker/core/autodiff.h"
+#include "checker/derivatives/derivatives.h"
+#include "checker/judge/findings.h"
 #include "model/calls_file.h"
 #include "op_registry/registry.h"
 
@@ -29,26 +29,26 @@ double time_of(const std::function<void()>& work) {
 
 void execute_plainly(std::string_view check, const Trial& trial, std::int64_t runs) {
   const bool differentiates = check != "forward" && check != "mode";
-  const std::vector<std::size_t> slots = differentiates ? trial.differentiated() : std::vector<std::size_t>();
+  const Indices slots = differentiates ? derivatives(trial).slots() : Indices{};
   const Tensors tangents = random_tangents(trial, slots);
   std::optional<Graph> graph;
   Tensors incoming;
   for (std::int64_t run = 0; run < runs; ++run) {
     if (!differentiates) {
-      trial.run(trial.arguments().fresh());
+      execute(trial);
     } else if (check == "forward-ad") {
-      run_forward_ad(trial, trial.arguments().fresh(), slots, fresh_copies(tangents));
+      push_forward(trial, trial.arguments().fresh(), slots, fresh_copies(tangents));
     } else {
       // As in the check, one forward pass serves each choice of the incoming gradients.
       if (!graph || check != "backward" ||
           run % (std::int64_t{1} << std::min<std::size_t>(incoming.size(), 32)) == 0) {
-        graph = record_graph(trial, trial.arguments().fresh(), slots);
+        graph = *record_graph(trial, trial.arguments().fresh(), slots);
       }
       if (incoming.empty()) incoming = random_gradients(trial, *graph);
       if (check == "backward") {
         gradients(trial, *graph, fresh_copies(incoming));
       } else {
-        const Graph second = record_gradients(trial, *graph, fresh_copies(incoming));
+        const Graph second = *record_gradients(trial, *graph, fresh_copies(incoming));
         gradients(trial, second, random_gradients(trial, second));
       }
     }
@@ -65,10 +65,10 @@ void measure(const std::string& path) {
     const Trial trial(subject, call, settings, monitor);
     if (!trial.accepted()) continue;
     for (const Check* check : selected_checks(settings)) {
-      OperatorResult result;
-      std::int64_t runs = 0;
+      Findings findings;
       Cost& cost = costs[check->name];
-      cost.checked += time_of([&] { runs = check->run(trial, result).runs; });
+      cost.checked += time_of([&] { check->run(trial, findings); });
+      const std::int64_t runs = findings.outcome().runs;
       cost.plain += time_of([&] { execute_plainly(check->name, trial, runs); });
       cost.runs += runs;
     }

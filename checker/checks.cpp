@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <vector>
 
-#include "checker/compliance/compliance.h"
-#include "checker/dtype/checks.h"
-#include "checker/reference/reference_checks.h"
+#include "checker/checks/all.h"
+#include "checker/judge/findings.h"
+#include "checker/run/device.h"
+#include "checker/variants/sweep.h"
 
 namespace opvet {
 namespace {
@@ -14,9 +15,13 @@ bool is_wanted(const Check& check, const Settings& settings) {
   return !(check.rules & settings.rules).empty() && (check.enabled == nullptr || check.enabled(settings));
 }
 
-/// The runner reports crashes and hangs in any check. With only those rules selected, surviving the plain run
-/// is all that there is to check.
-Outcome check_survival(const Trial& /*trial*/, OperatorResult& /*result*/) { return Outcome::pass(1); }
+/// Crashes, hangs and rejections are noticed in any check. With only those rules selected, running the call
+/// in each dtype is all that there is to do.
+void check_survival(const Trial& trial, Findings& findings) {
+  findings.compared(std::ranges::count_if(sweep_of(trial).cases(), &Case::accepted));
+}
+
+bool has_backend_under_test(const Settings& settings) { return !is_cpu(settings.device); }
 
 bool only_runtime_selected(const Settings& settings) {
   return (settings.rules - RuleSet::parse({"runtime"})).empty();
@@ -29,9 +34,18 @@ std::span<const Check> all_checks() {
   static const std::vector<Check> kChecks = {
       {"forward", RuleSet::parse({"composite"}), check_forward},
       {"mode", RuleSet::parse({"composite"}), check_mode},
-      {"backward", RuleSet::parse({"composite"}), check_backward},
-      {"forward-ad", RuleSet::parse({"composite"}), check_forward_ad},
-      {"double-backward", RuleSet::parse({"composite"}), check_double_backward},
+      {.name = "backward",
+       .rules = RuleSet::parse({"composite"}),
+       .run = check_backward,
+       .starts_derivative = true},
+      {.name = "forward-ad",
+       .rules = RuleSet::parse({"composite"}),
+       .run = check_forward_ad,
+       .starts_derivative = true},
+      {.name = "double-backward",
+       .rules = RuleSet::parse({"composite"}),
+       .run = check_double_backward,
+       .starts_derivative = true},
       {.name = "meta",
        .rules = RuleSet::parse({"dtype/meta", "meta"}),
        .run = check_meta,
@@ -39,22 +53,25 @@ std::span<const Check> all_checks() {
       {.name = "declared",
        .rules = {Rule::DtypeDeclared, Rule::MetaShape},
        .run = check_declared,
-       .conclude = name_declared_rules},
+       .sum_up = name_declared_rules},
       {.name = "promotion",
        .rules = {Rule::DtypePromotion},
        .run = check_promotion,
-       .conclude = name_observed_rules},
+       .sum_up = name_observed_rules},
       {.name = "overloads", .rules = {Rule::DtypePromotion}, .run = check_overloads, .takes_rejected = true},
       {.name = "autocast",
        .rules = {Rule::DtypeAutocast, Rule::DtypeAutocastInput},
        .run = check_autocast,
        .takes_rejected = true},
+      {.name = "autograd",
+       .rules = {Rule::AutogradMissing, Rule::AutogradRaises, Rule::AutogradNoTangent},
+       .run = check_autograd,
+       .starts_derivative = true},
       {"grad-dtype", {Rule::DtypeGrad}, check_grad_dtype},
       {.name = "backend",
        .rules = {Rule::DtypeBackend, Rule::BackendResult},
        .run = check_backend,
        .enabled = has_backend_under_test},
-      {"autograd", {Rule::AutogradMissing, Rule::AutogradRaises, Rule::AutogradNoTangent}, check_autograd},
       {"gradient", {Rule::AutogradWrong}, check_gradient},
       {"schema", RuleSet::parse({"schema"}), check_schema},
       {"layout", {Rule::LayoutStrided}, check_layout},
@@ -73,6 +90,13 @@ std::vector<const Check*> selected_checks(const Settings& settings) {
     if (is_wanted(check, settings)) selected.push_back(&check);
   }
   return selected;
+}
+
+std::map<std::string, std::vector<std::string>> rules_by_check(const Settings& settings) {
+  std::map<std::string, std::vector<std::string>> rules;
+  for (const Check* check : selected_checks(settings))
+    rules[std::string(check->name)] = (check->rules & settings.rules).names();
+  return rules;
 }
 
 }  // namespace opvet

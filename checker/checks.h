@@ -11,16 +11,15 @@
 
 namespace opvet {
 
+class Findings;
 class Trial;
 
 struct Check {
   std::string_view name;
   RuleSet rules;  ///< It runs if any of these is selected.
 
-  /// Checks one call. It adds its findings to `result` with `add_finding`, and may add to `result.dtypes`.
-  /// The caller names the check in them, drops the unselected and the waived, and turns the outcome into
-  /// Fail if an error remains. So return Pass whenever something was compared.
-  Outcome (*run)(const Trial& trial, OperatorResult& result) = nullptr;
+  /// Observes one call.
+  void (*run)(const Trial& trial, Findings& findings) = nullptr;
 
   /// It also wants the calls that the operator rejects.
   bool takes_rejected = false;
@@ -28,13 +27,18 @@ struct Check {
   /// Optional: whether it has a job under these settings at all.
   bool (*enabled)(const Settings& settings) = nullptr;
 
-  /// Optional: draws conclusions once all the operator's calls are in. It must not run an operator.
-  void (*conclude)(const OperatorInfo& info, const Claims& claims, OperatorResult& result) = nullptr;
+  /// Optional: sums up the dtype table once all the operator's calls are in.
+  void (*sum_up)(const OperatorInfo& info, const Claims& claims, DtypeTable& table) = nullptr;
+  /// It is the first to run a kind of derivative, so a crash within it is that derivative's.
+  bool starts_derivative = false;
 };
 
 std::span<const Check> all_checks();
 
 /// The checks that these settings call for.
 std::vector<const Check*> selected_checks(const Settings& settings);
+
+/// Those checks by name, each with the names of its selected rules.
+std::map<std::string, std::vector<std::string>> rules_by_check(const Settings& settings);
 
 }  // namespace opvet

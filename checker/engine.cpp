@@ -4,120 +4,155 @@
 #include <c10/util/ScopeExit.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "checker/checks.h"
-#include "checker/core/autodiff.h"
-#include "checker/core/trial.h"
-#include "model/check_names.h"
-#include "model/error.h"
-#include "op_registry/tensors/convert.h"
+#include "checker/compare/values.h"
+#include "checker/confirm.h"
+#include "checker/variants/sweep.h"
+#include "checker/weigh.h"
 #include "subclass_wrapper/quiet_warnings.h"
 #include "subclass_wrapper/shadow_storage.h"
 
 namespace opvet {
 namespace {
 
-class OnlyCheck final : public Monitor {
- public:
-  explicit OnlyCheck(std::string_view name) : name_(name) {}
-  bool start_check(std::string_view check) override { return name_.empty() || check == name_; }
-
- private:
-  std::string_view name_;
-};
-
-/// Null, with the reason in `error`, if libtorch cannot build the call's tensors.
-std::unique_ptr<Trial> make_trial(const Subject& subject, const Call& call, const Settings& settings,
-                                  Monitor& monitor, std::int64_t position, std::string& error) {
-  try {
-    auto trial = std::make_unique<Trial>(subject, call, settings, monitor, position);
-    if (!trial->accepted()) error = trial->rejection().message;
-    return trial;
-  } catch (const c10::Error&) {
-    error = "its arguments cannot be built: " + describe_exception().message;
-    return nullptr;
-  }
+/// Uninitialised memory holds NaN, and has a rule of its own.
+bool has_nothing_to_compare(const Trial& trial) {
+  if (!trial.accepted() || !holds_no_values(trial.expected())) return false;
+  const Variant zeroed = vary_zeroed(trial, trial.values());
+  return !zeroed || !zeroed->accepted() || holds_no_values(zeroed->expected());
 }
 
-OperatorResult run_check(const Check& check, const Trial& trial) {
+/// The findings, graded and filtered, and the rest of what was written down.
+OperatorResult result_of(const Trial& trial, std::string_view check, Findings& findings) {
   OperatorResult result{trial.info().name};
-  Outcome outcome;
-  try {
-    outcome = check.run(trial, result);
-  } catch (const std::exception&) {
-    outcome = Outcome::inconclusive("the check could not finish: " + describe_exception().message);
+  for (const Sighting& sighting : findings.sightings()) {
+    if (sighting.as_written) result.this_call.faults.push_back(sighting.finding.id());
   }
-  for (Finding& finding : result.findings) finding.check = check.name;
+  result.findings = weigh(trial, std::move(findings.sightings()));
+  for (Finding& finding : result.findings) finding.check = check;
   filter_findings(trial.subject().claims, trial.settings(), result);
-  if (result.status() == Status::Fail) outcome.status = Status::Fail;
-  result.checks.emplace(check.name, std::move(outcome));
+  result.dtypes = std::move(findings.dtypes());
+  result.notes = findings.run_notes();
   return result;
 }
 
-bool is_finite(const at::Tensor& tensor) {
-  if (!tensor.defined() || tensor.is_meta() || tensor.is_nested() || !from_torch(tensor.scalar_type()))
-    return true;
-  const Elements elements = from_tensor(tensor).data.value_or(Elements{});
-  const auto* values = std::get_if<std::vector<double>>(&elements);
-  return values == nullptr || std::ranges::all_of(*values, [](double value) { return std::isfinite(value); });
-}
-
-/// One Value for each return value, rebuilt from the flat outputs.
-std::vector<Value> describe_outputs(const OperatorInfo& info, const Outputs& outputs, bool with_data) {
-  const auto describe = [&](const c10::IValue& value, const Type& type) -> Value {
-    try {
-      return from_ivalue(value, type, with_data);
-    } catch (const InputError&) {
-      return None{};
-    }
-  };
-  std::vector<Value> values;
-  auto other = outputs.others.begin();
-  for (const Parameter& returned : info.returns) {
-    List parts;
-    for (std::size_t i = 0; i < outputs.tensors.size(); ++i) {
-      if (outputs.places[i].result == std::ssize(values))
-        parts.push_back(describe(outputs.tensors[i], returned.type));
-    }
-    while (returned.type.kind != TypeKind::Tensor && other != outputs.others.end() &&
-           (returned.type.list || parts.empty())) {
-      parts.push_back(describe(*other++, returned.type));
-    }
-    values.push_back(returned.type.list || parts.empty() ? Value(std::move(parts))
-                                                         : std::move(parts.front()));
-  }
-  return values;
-}
-
-bool backward_runs(const Trial& trial) {
+OperatorResult run_check(const Check& check, const Trial& trial, bool is_void) {
+  const std::string name(check.name);
+  OperatorResult result{trial.info().name};
   try {
-    if (trial.differentiated().empty()) return false;
-    const Graph graph = record_graph(trial, trial.arguments().fresh(), trial.differentiated());
-    return !graph.differentiable.empty() &&
-           std::ranges::any_of(gradients(trial, graph, random_gradients(trial, graph)), &at::Tensor::defined);
+    Findings findings;
+    check.run(trial, findings);
+    result = result_of(trial, name, findings);
+    result.checks[name] = findings.outcome();
   } catch (const std::exception&) {
-    return false;
+    result.checks[name] = {Status::Error, 0, describe_exception().message};
   }
+  Outcome& outcome = result.checks[name];
+  if (is_void && outcome.concluded())
+    outcome = {Status::Inconclusive, 0, "its results are all NaN, None or empty"};
+  for (const Finding& finding : result.findings) {
+    if (finding.severity == Severity::Error) outcome.errors.push_back(finding.id());
+  }
+  if (outcome.concluded()) {
+    result.this_call.concluded = {name};
+  } else if (outcome.is_open() || (check.rules - trial.settings().rules).empty()) {
+    result.this_call.lapsed[name] = outcome.reason;
+  }
+  return result;
 }
+
+OperatorResult plain_result(const Trial& trial, Promise promise, bool is_void) {
+  Findings findings;
+  if (!trial.accepted()) findings.rejected(trial, promise);
+  OperatorResult result = result_of(trial, kPlainRun, findings);
+  if (!trial.accepted()) {
+    result.rejected = 1;
+    result.reason = trial.rejection().message;
+    return result;
+  }
+  result.calls = 1;
+  if (is_void && trial.call().origin == Origin::Given && !is_finite(trial.expected()))
+    result.notes.push_back(trial.info().name +
+                           " returns only NaN on a given call, so that call compares nothing");
+  if (!is_void && is_thorough(trial)) {
+    result.this_call.call = trial.call();
+    result.this_call.call.context.seed = trial.seed();
+  }
+  return result;
+}
+
+OperatorResult unbuildable_result(const Subject& subject, const Call& call, const Settings& settings,
+                                  Promise promise, const std::string& error) {
+  OperatorResult result{.op = subject.info.name, .rejected = 1, .reason = error};
+  if (promise != Promise::Origin || !is_vouched_for(call)) return result;
+  const Fault fault{Rule::RuntimeRejects, "", "cannot be given a call, as " + error, Symptom::Refusal};
+  result.findings.push_back(make_finding(subject.info, subject.claims, call, settings.seed, fault));
+  result.findings.back().check = kPlainRun;
+  filter_findings(subject.claims, settings, result);
+  return result;
+}
+
+/// The dtype variants that any check asked for: their rows of the table, and what the operator raised on
+/// them.
+OperatorResult result_of_variants(const Trial& trial) {
+  Findings findings;
+  std::vector<std::string> dtypes;
+  for (const Case* one : sweep_of(trial).cases_so_far()) {
+    findings.add_row(one->row());
+    if (one->trial != &trial && !one->accepted) findings.rejected(*one->trial, Promise::Nobody);
+    const Slot* first = first_floating_input(*one->trial);
+    if (!one->accepted || one->change > Change::Uniform || first == nullptr || !trial.settings().variants)
+      continue;
+    const Dtype dtype = tensor_at(one->trial->values(), *first).dtype;
+    if (size_of(dtype) > 1 && !has_nothing_to_compare(*one->trial)) dtypes.emplace_back(name_of(dtype));
+  }
+  OperatorResult result = result_of(trial, kPlainRun, findings);
+  result.this_call.dtypes = std::move(dtypes);
+  return result;
+}
+
+/// Checks calls of one subject in this process.
+class LocalExecutor final : public Executor {
+ public:
+  LocalExecutor(const Subject& subject, const Settings& settings) : subject_(subject), settings_(settings) {}
+
+  Probe probe(const Call& call, ProbeDepth depth) override {
+    return probe_call(subject_, call, settings_, depth, monitor_);
+  }
+
+  OperatorResult check(const Call& call, const CheckRequest& request) override {
+    OperatorResult result{subject_.info.name};
+    check_call(subject_, call, settings_, request, monitor_,
+               [&](OperatorResult part) { merge(result, std::move(part)); });
+    return result;
+  }
+
+ private:
+  const Subject& subject_;
+  const Settings& settings_;
+  Monitor monitor_;
+};
 
 }  // namespace
 
-void check_call(const Subject& subject, const Call& call, const Settings& settings, std::int64_t position,
-                Monitor& monitor, const ResultSink& sink) {
+void check_call(const Subject& subject, const Call& call, const Settings& settings,
+                const CheckRequest& request, Monitor& monitor, const ResultSink& sink) {
   // Operators would warn about deprecations and missing derivatives on each of thousands of executions.
   const QuietWarnings quiet;
   const FaultTrap trap;
   monitor.start_check(kPlainRun);
-  OperatorResult plain{subject.info.name};
-  const auto trial = make_trial(subject, call, settings, monitor, position, plain.reason);
-  const bool accepted = trial && trial->accepted();
-  (accepted ? plain.calls : plain.rejected) = 1;
-  sink(std::move(plain));
+  std::string error;
+  const auto trial = make_trial(subject, call, settings, monitor, request.position, error);
+  if (!trial) return sink(unbuildable_result(subject, call, settings, request.promise, error));
+  const bool is_void = has_nothing_to_compare(*trial);
+  sink(plain_result(*trial, request.promise, is_void));
   for (const Check* check : selected_checks(settings)) {
-    if (trial && (accepted || check->takes_rejected) && monitor.start_check(check->name))
-      sink(run_check(*check, *trial));
+    const bool wanted = (request.only_check.empty() || request.only_check == check->name) &&
+                        (trial->accepted() || check->takes_rejected);
+    if (wanted && monitor.start_check(check->name)) sink(run_check(*check, *trial, is_void));
   }
+  sink(result_of_variants(*trial));
 }
 
 void filter_findings(const Claims& claims, const Settings& settings, OperatorResult& result) {
@@ -139,16 +174,18 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
   result.op = info.name;
   result.schema = info.schema;
   result.defined_at = info.defined_at;
+  result.this_call = {};
   if (result.described_at.file.empty()) result.described_at = claims.where;
-  if (result.calls > 0) result.reason.clear();
   for (const Check* check : selected_checks(settings)) {
-    if (check->conclude == nullptr) continue;
-    check->conclude(info, claims, result);
-    for (Finding& finding : result.findings) {
-      if (finding.check.empty()) finding.check = check->name;
-    }
+    if (check->sum_up != nullptr) check->sum_up(info, claims, result.dtypes);
   }
   filter_findings(claims, settings, result);
+  for (const Finding& finding : result.findings) {
+    for (auto& [name, outcome] : result.checks) {
+      if (finding.severity == Severity::Error && std::ranges::count(outcome.errors, finding.id()) != 0)
+        outcome.status = std::max(outcome.status, Status::Fail);
+    }
+  }
   std::ranges::sort(result.findings, {},
                     [](const Finding& finding) { return std::tie(finding.rule, finding.concerns); });
 }
@@ -159,27 +196,12 @@ OperatorResult check_calls(const Subject& subject, const std::vector<Call>& call
   const auto restorer =
       c10::make_scope_exit([&, state = generator.get_state()] { generator.set_state(state); });
   OperatorResult result{subject.info.name};
-  OnlyCheck monitor(only_check);
-  for (std::int64_t position = 0; const Call& call : calls) {
-    check_call(subject, call, settings, position++, monitor,
-               [&](OperatorResult part) { merge(result, std::move(part)); });
-  }
+  LocalExecutor executor(subject, settings);
+  for (std::int64_t position = 0; const Call& call : calls)
+    merge(result, executor.check(call, {.position = position++, .only_check = std::string(only_check)}));
+  confirm_findings(subject.info, subject.claims, executor, result.findings);
   conclude(subject.info, subject.claims, settings, result);
   return result;
-}
-
-Probe probe_call(const Subject& subject, const Call& call, const Settings& settings, ProbeDepth depth,
-                 Monitor& monitor) {
-  const QuietWarnings quiet;
-  monitor.start_check(kPlainRun);
-  Probe probe;
-  const auto trial = make_trial(subject, call, settings, monitor, 0, probe.error);
-  if (!trial || !trial->accepted()) return probe;
-  probe.answer = Probe::Answer::Accepted;
-  probe.outputs = describe_outputs(subject.info, trial->expected(), depth == ProbeDepth::Data);
-  probe.finite = std::ranges::all_of(trial->expected().tensors, is_finite);
-  probe.differentiable = depth == ProbeDepth::Backward && backward_runs(*trial);
-  return probe;
 }
 
 std::shared_ptr<const Subject> share_operator_subject(const OperatorInfo& info, Claims claims) {

@@ -28,8 +28,9 @@ int list_command(const Options& options, const Host& host) {
     listing.patterns = {"*"};
   const Workload workload = prepare_workload(listing, host);
   for (const Job& job : workload.jobs) {
-    const std::string source = job.calls.empty() ? source_of_calls(*job.info, workload.plan.specs)
-                                                 : fmt::format("given ({})", job.calls.size());
+    const std::string source = job.uncovered       ? "none in the calls files"
+                               : job.calls.empty() ? source_of_calls(*job.info, workload.plan.specs)
+                                                   : fmt::format("given ({})", job.calls.size());
     const std::string kernels =
         job.info->kernels.empty() ? "none" : fmt::to_string(fmt::join(job.info->kernels, ", "));
     fmt::print("{}\n    kernels: {}\n    calls:   {}\n", printable(job.info->schema), kernels, source);

@@ -151,6 +151,7 @@ Options with_config(Options options) {
   // The config's choice of operators is about its own libraries, and its `ignore` about its own `select`.
   if (options.libraries.empty() && options.imports.empty()) {
     if (options.calls_files.empty()) fall_back(options.patterns, config.patterns);
+    options.calls_are_the_configs = options.calls_files.empty() && !config.calls_files.empty();
     fall_back(options.calls_files, config.calls_files);
     options.libraries = std::move(config.libraries);
     options.imports = std::move(config.imports);

@@ -47,8 +47,10 @@ Baseline current_baseline(const Options& options) {
       fmt::format("{}: there is no such baseline; --update-baseline creates it", options.baseline));
 }
 
-/// Returns what to tell the user. The file is read again, as it may have been edited during the run.
+/// Returns what to tell the user. The file is read again, as it may have been edited or updated during the
+/// run.
 std::string update_baseline(const Options& options, const Run& run, Gate& gate) {
+  const UpdateLock lock(options.baseline);
   const Baseline before = current_baseline(options);
   gate.baseline = updated(before, run);
   write_atomically(options.baseline, to_text(*gate.baseline));
@@ -128,7 +130,7 @@ int finish(const Options& options, Run run) {
              render_verdict(verdict, colour));
   static_cast<void>(std::fflush(stdout));
   if (!failure.empty()) throw InputError(failure);
-  if (verdict.partial || verdict.vacuous) throw InputError(verdict.failures().front());
+  if (verdict.is_void()) throw InputError(verdict.failures().front());
   return verdict.exit_status();
 }
 

@@ -3,19 +3,17 @@
 #include "cli/workload.h"
 #include "fuzz/corpus.h"
 #include "fuzz/fuzzer.h"
-#include "runner/check_task.h"
 
 namespace opvet {
 namespace {
 
 JobResult fuzz_job(const Plan& plan, FuzzOptions options, const Job& job, Executor& executor) {
   options.replay = job.calls;
-  auto [result, notes] = fuzz_operator(
+  OperatorResult result = fuzz_operator(
       *job.info, make_generator(*job.info, plan.specs, executor, options.seed), executor, options);
   result.source = source_of_calls(*job.info, plan.specs);
   result.described_at = job.first_call;
-  replay_calls(job, executor, result);
-  return {std::move(result), std::move(notes)};
+  return {std::move(result)};
 }
 
 }  // namespace

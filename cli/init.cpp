@@ -8,13 +8,16 @@
 #include "cli/workload.h"
 #include "model/embedded_file.h"
 #include "model/error.h"
+#include "model/version.h"
 #include "op_registry/generator/generator.h"
+#include "op_registry/registry.h"
 #include "op_registry/spec/draft.h"
 #include "reports/output_file.h"
+#include "reports/source_files.h"
 
 namespace opvet {
 
-std::span<const EmbeddedFile> workflow_template();
+std::span<const EmbeddedFile> workflow_templates();
 
 namespace {
 
@@ -60,14 +63,24 @@ std::string spec_text(const Workload& workload) {
   return text;
 }
 
-std::string workflow_text(bool needs_python) {
-  std::string text(workflow_template().front().text);
+/// The wheel holds no native program, and a CMake build cannot use PyPI's torch without a CUDA toolkit.
+bool is_pip_project(const Options& options, const Host& host) {
+  return !host.python_version.empty() &&
+         (!options.imports.empty() || fs::exists("pyproject.toml") || fs::exists("setup.py"));
+}
+
+std::string workflow_text(bool uses_pip, const Host& host) {
+  std::string text(
+      std::ranges::find(workflow_templates(), uses_pip ? "pip.yml" : "conda.yml", &EmbeddedFile::name)->text);
   const auto put = [&](std::string_view mark, std::string_view value) {
     text.replace(text.find(mark), mark.size(), value);
   };
-  put("BUILD_COMMAND", needs_python ? "pip install --no-build-isolation ."
-                                    : "sh -c 'cmake -S . -B build && cmake --build build'");
-  put("OPVET_COMMAND", needs_python ? "python -m opvet" : "opvet");
+  put("@OPVET_VERSION@", version());
+  if (!uses_pip) return text;
+  put("@TORCH_VERSION@", torch_version());
+  put("@PYTHON_VERSION@", host.python_version);
+  // Python 3.10 has no -P.
+  put("@OPVET_COMMAND@", host.python_version == "3.10" ? "opvet" : "python -P -m opvet");
   return text;
 }
 
@@ -88,10 +101,18 @@ int init_command(const Options& options, const Host& host) {
   }
   write_unless_there(config_name, [&] { return config_text(project); });
   write_unless_there(kBaselineName, [] { return to_text(Baseline{}); });
-  write_unless_there(kWorkflowName, [&] { return workflow_text(!options.imports.empty()); });
+  const bool uses_pip = is_pip_project(options, host);
+  write_unless_there(kWorkflowName, [&] { return workflow_text(uses_pip, host); });
   fmt::print(
-      "\nRead them over. Then `opvet check --update-baseline` accepts today's findings, and only new ones "
-      "fail.\n");
+      "\nRead them over, and {}. Then `opvet check --update-baseline` accepts today's "
+      "findings, and only new ones fail.\n",
+      uses_pip ? "commit opvet's wheel in .github/opvet, or set OPVET_WHEELS in the workflow"
+               : "set OPVET_REPOSITORY in the workflow");
+  if (const fs::path root = repository_root(); root != fs::current_path()) {
+    fmt::print(
+        "GitHub runs only the workflows in {}. Move this one there, and fit its paths to this folder.\n",
+        (root / ".github/workflows").string());
+  }
   return 0;
 }
 

@@ -25,6 +25,7 @@ struct Options {
   std::vector<std::string> libraries;
   std::vector<std::string> imports;
   std::vector<std::string> calls_files;
+  bool calls_are_the_configs = false;  ///< They are then meant to cover all that is loaded.
   std::vector<std::string> specs;
   std::vector<std::string> select;
   std::vector<std::string> ignore;

@@ -55,7 +55,8 @@ void add_running(CLI::App& command, Options& options) {
   command.add_option("-j,--jobs", options.jobs, "Worker processes; the default is one for each CPU")
       ->type_name("N")
       ->check(CLI::Range(1, kMostJobs).description(""));
-  command.add_option("--timeout", options.timeout, "Time for one check of one call; the default is 30")
+  command
+      .add_option("--timeout", options.timeout, "Time for one execution of an operator; the default is 30")
       ->type_name("SECONDS")
       ->check(CLI::Range(kShortestTimeout, kLongestTimeout).description(""));
   command

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <indicators/progress_bar.hpp>
 #include <iostream>
 
 namespace opvet {
@@ -17,36 +16,33 @@ bool is_terminal(int stream) {
 
 }  // namespace
 
-struct Progress::Bar {
-  indicators::ProgressBar bar{indicators::option::BarWidth{30}, indicators::option::Stream{std::cerr},
-                              indicators::option::ShowElapsedTime{true}};
-};
-
-Progress::Progress(std::size_t total) : total_(total) {
-  if (!is_terminal(STDERR_FILENO) || total == 0) return;
-  bar_ = std::make_unique<Bar>();
-  // One more than the total, because a full bar ends its line and could not be erased.
-  bar_->bar.set_option(indicators::option::MaxProgress{total + 1});
-  bar_->bar.set_option(indicators::option::PostfixText{fmt::format("0/{} operators", total)});
-  bar_->bar.set_progress(0);
+Progress::Progress(std::size_t total) : has_bar_(total > 0 && is_terminal(STDERR_FILENO)), total_(total) {
+  if (has_bar_) show();
 }
 
 Progress::~Progress() {
-  if (bar_) std::cerr << "\r\x1b[K" << std::flush;
+  if (has_bar_) std::cerr << "\r\x1b[K" << std::flush;
 }
 
 void Progress::advance(const OperatorResult& result) {
   ++done_;
   if (result.status() == Status::Fail) ++failed_;
-  if (Clock::now() - shown_ < std::chrono::milliseconds(bar_ ? 50 : 15'000)) return;
+  if (Clock::now() - shown_ < std::chrono::milliseconds(has_bar_ ? 50 : 15'000)) return;
   shown_ = Clock::now();
+  show();
+}
+
+void Progress::show() const {
   const std::string counts = fmt::format("{}/{} operators, {} failing", done_, total_, failed_);
-  if (bar_) {
-    bar_->bar.set_option(indicators::option::PostfixText{counts});
-    bar_->bar.set_progress(done_);
-  } else {
+  if (!has_bar_) {
     std::cerr << counts << '\n';
+    return;
   }
+  constexpr std::size_t kWidth = 30;
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(shown_ - start_).count();
+  std::cerr << fmt::format("\r[{:<{}}] {}:{:02} {}", std::string(kWidth * done_ / total_, '='), kWidth,
+                           seconds / 60, seconds % 60, counts)
+            << std::flush;
 }
 
 bool use_colour() {

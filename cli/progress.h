@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "model/run.h"
 #include "runner/channel.h"
 
@@ -18,13 +16,14 @@ class Progress {
   void advance(const OperatorResult& result);
 
  private:
-  struct Bar;
+  void show() const;
 
-  std::unique_ptr<Bar> bar_;
+  bool has_bar_;
   std::size_t total_;
   std::size_t done_ = 0;
   std::size_t failed_ = 0;
-  Clock::time_point shown_ = Clock::now();
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point shown_ = start_;
 };
 
 /// Whether standard output is a terminal that wants colour.

@@ -7,10 +7,10 @@
 
 #include "model/calls_file.h"
 #include "model/error.h"
+#include "model/pattern.h"
 #include "model/text.h"
 #include "op_registry/binding.h"
 #include "op_registry/libraries.h"
-#include "op_registry/pattern.h"
 #include "op_registry/registry.h"
 #include "runner/guarded_load.h"
 
@@ -38,7 +38,7 @@ void expect_each_pattern_to_match(const Options& options, const std::vector<std:
   }
 }
 
-std::vector<Job> jobs_from_calls(const Options& options) {
+std::vector<Job> jobs_from_calls(const Options& options, const std::vector<std::string>& loaded) {
   std::map<std::string, Job> by_operator;
   std::vector<std::string> names;
   for (const std::string& path : options.calls_files) {
@@ -58,13 +58,17 @@ std::vector<Job> jobs_from_calls(const Options& options) {
       job.calls.push_back(std::move(call));
     }
   }
+  if (names.empty() && by_operator.empty())
+    throw InputError(fmt::format("{}: there are no calls in it", options.calls_files.front()));
+  for (const std::string& name : loaded) {
+    if (is_selected(options, name))
+      by_operator.try_emplace(name, Job{.info = &get_operator(name), .uncovered = true});
+  }
   std::vector<Job> jobs;
   for (auto& [name, job] : by_operator) {
-    names.push_back(name);
+    if (!job.uncovered || options.calls_are_the_configs) names.push_back(name);
     jobs.push_back(std::move(job));
   }
-  if (names.empty())
-    throw InputError(fmt::format("{}: there are no calls in it", options.calls_files.front()));
   expect_each_pattern_to_match(options, names, " in the calls files");
   return jobs;
 }
@@ -77,21 +81,25 @@ std::vector<std::string> load_operators(const Options& options, const Host& host
   if (options.libraries.empty() && options.imports.empty()) return {};
   const std::vector<std::string> before = operator_names();
   for (const std::string& library : options.libraries) guarded_load(library, [&] { load_library(library); });
-  for (const std::string& module : options.imports) guarded_load(module, [&] { host.import_module(module); });
+  std::vector<std::string> pytorchs;
+  for (const std::string& module : options.imports)
+    guarded_load(module,
+                 [&] { std::ranges::move(host.import_module(module), std::back_inserter(pytorchs)); });
   refresh_operators();
   std::vector<std::string> added;
   std::ranges::set_difference(operator_names(), before, std::back_inserter(added));
-  std::erase_if(added, [](const std::string& name) { return is_pytorchs(get_operator(name)); });
+  std::erase_if(added, [&](const std::string& name) { return std::ranges::count(pytorchs, name) != 0; });
   return added;
 }
 
 std::vector<Job> select_jobs(const Options& options, const std::vector<std::string>& loaded) {
-  if (!options.calls_files.empty()) return jobs_from_calls(options);
+  if (!options.calls_files.empty()) return jobs_from_calls(options, loaded);
   const std::vector<std::string> names = options.patterns.empty() ? loaded : operator_names();
   if (names.empty()) {
-    throw InputError(options.libraries.empty() && options.imports.empty()
-                         ? "no operator is named: give a pattern such as 'aten::add', --load or --calls"
-                         : "no operator was defined by what was loaded; name the operators with a pattern");
+    throw InputError(
+        options.libraries.empty() && options.imports.empty()
+            ? "no operator is named: give a pattern such as 'aten::add', --import, --load or --calls"
+            : "no operator was defined by what was loaded; name the operators with a pattern");
   }
   expect_each_pattern_to_match(options, names, "");
   std::vector<Job> jobs;

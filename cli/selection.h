@@ -13,7 +13,8 @@ namespace opvet {
 std::vector<std::string> load_operators(const Options& options, const Host& host);
 
 /// One job for each operator that the patterns match, among those of the calls files if there are any.
-/// Without either, one for each of `loaded`.
+/// Without either, one for each of `loaded`. A loaded operator that the calls files leave out gets an
+/// `uncovered` job.
 std::vector<Job> select_jobs(const Options& options, const std::vector<std::string>& loaded);
 
 }  // namespace opvet

@@ -1,6 +1,7 @@
 #include "cli/workload.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include "model/random.h"
 #include "model/version.h"
 #include "op_registry/registry.h"
+#include "reports/printable.h"
 #include "runner/channel.h"
 #include "runner/device_probe.h"
 #include "runner/scheduler.h"
@@ -43,9 +45,8 @@ Environment describe_environment(const Options& options, const Plan& plan, const
   Environment environment{
       std::string(version()), torch_version(),      plan.host.name,         options.command,
       plan.settings.seed,     plan.settings.device, plan.settings.variants, plan.settings.rules.names()};
-  for (const Check* check : selected_checks(plan.settings)) {
-    environment.checks[std::string(check->name)] = (check->rules & plan.settings.rules).names();
-  }
+  environment.checks = rules_by_check(plan.settings);
+  environment.complete = !options.new_only && (options.calls_files.empty() || options.calls_are_the_configs);
   environment.patterns = options.patterns;
   environment.libraries = options.libraries;
   environment.imports = options.imports;
@@ -57,20 +58,30 @@ Environment describe_environment(const Options& options, const Plan& plan, const
   return environment;
 }
 
-/// Leaves out the operators that `--new-only` skips, and gives the others their entries' calls to replay.
+/// Calls on the command line are often a single reproducer, so what they leave out only gets a note.
+void set_aside_uncovered(Workload& workload) {
+  constexpr std::size_t kMostNamed = 8;
+  std::vector<std::string> names;
+  for (const Job& job : workload.jobs) {
+    if (job.uncovered) names.push_back(job.info->name);
+  }
+  if (std::erase_if(workload.jobs, [](const Job& job) { return job.uncovered; }) == 0) return;
+  const std::string count = counted(std::ssize(names), "loaded operator");
+  if (names.size() > kMostNamed) {
+    names.resize(kMostNamed);
+    names.emplace_back("...");
+  }
+  workload.notes.push_back(fmt::format("the calls files leave out {}: {}", count, fmt::join(names, ", ")));
+}
+
+/// Leaves out the operators that `--new-only` skips, and tells the others what the baseline holds of them.
 void apply_baseline(const Options& options, Workload& workload) {
   if (!options.gate.baseline) return;
   const Baseline& baseline = *options.gate.baseline;
   std::erase_if(workload.jobs, [&](const Job& job) {
     return options.new_only && baseline.knows(job.info->name, job.info->schema);
   });
-  for (Job& job : workload.jobs) {
-    const BaselineOperator* known = baseline.find(job.info->name);
-    if (known == nullptr) continue;
-    for (const auto& [id, entry] : known->entries) {
-      if (workload.plan.settings.rules.has(entry.rule)) job.replay.push_back(entry);
-    }
-  }
+  for (Job& job : workload.jobs) job.known = baseline.find(job.info->name);
 }
 
 }  // namespace
@@ -81,6 +92,7 @@ Workload prepare_workload(const Options& options, const Host& host) {
   require_device(workload.plan.settings.device, host);
   workload.plan.specs = SpecSet::load(options.specs);
   workload.jobs = select_jobs(options, loaded);
+  if (!options.calls_are_the_configs) set_aside_uncovered(workload);
   apply_baseline(options, workload);
   workload.environment = describe_environment(options, workload.plan, workload.jobs);
   workload.shard = options.shard;
@@ -94,11 +106,9 @@ Run run_workload(const Workload& workload, const Task& task, std::vector<std::st
   Schedule schedule = run_jobs(workload.plan, workload.jobs, task,
                                [&](const JobResult& done) { progress.advance(done.result); });
   Run run{workload.environment, workload.shard, schedule.interrupted};
+  run.notes = workload.notes;
   for (JobResult& done : schedule.results) {
-    run.operators.push_back(std::move(done.result));
-    for (std::string& note : done.notes) {
-      if (std::ranges::count(run.notes, note) == 0) run.notes.push_back(std::move(note));
-    }
+    add_operator(run, std::move(done.result));
     if (texts != nullptr) texts->push_back(std::move(done.text));
   }
   run.seconds = std::chrono::duration<double>(Clock::now() - start).count();

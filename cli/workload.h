@@ -13,9 +13,11 @@ struct Workload {
   std::vector<Job> jobs;  ///< Sorted by operator; this shard's only.
   Environment environment;
   Shard shard;
+  std::vector<std::string> notes;
 };
 
-/// Loads the libraries, reads the specs and calls, and selects the operators. Throws InputError.
+/// Loads the libraries, reads the specs and calls, and selects the operators. The jobs point into
+/// the baseline of `options`. Throws InputError.
 Workload prepare_workload(const Options& options, const Host& host);
 
 /// Does the task for each job, showing progress. `texts`, if given, gets each job's text.

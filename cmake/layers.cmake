@@ -8,9 +8,11 @@ target_compile_options(opvet_options INTERFACE
   $<$<BOOL:${OPVET_WERROR}>:-Werror>
   # GCC reports these falsely inside std::variant and std::vector.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-free-nonheap-object -fpch-preprocess>)
-target_link_libraries(opvet_options INTERFACE
-  fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus cpptrace::cpptrace CLI11::CLI11
-  indicators::indicators rapidcheck Threads::Threads ${CMAKE_DL_LIBS} $<$<BOOL:${OPVET_ICONV}>:${OPVET_ICONV}>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 reports this falsely inside std::string and std::vector.
+  target_compile_options(opvet_options INTERFACE -Wno-array-bounds)
+endif()
+target_link_libraries(opvet_options INTERFACE opvet_dependencies)
 
 set(OPVET_COMMON_HEADERS
   <algorithm> <complex> <filesystem> <functional> <map> <memory> <optional> <set> <span> <string>

@@ -27,16 +27,17 @@ set_target_properties(opvet_engine PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPAT
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/opvet)
 include(CMakePackageConfigHelpers)
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" torch_release ${OPVET_TORCH_VERSION})
 configure_file(${CMAKE_CURRENT_LIST_DIR}/opvetConfig.cmake.in package/opvetConfig.cmake @ONLY)
-write_basic_package_version_file(package/opvetConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(package/opvetConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 
 install(TARGETS opvet opvet_engine opvet_library EXPORT opvetTargets)
 install(EXPORT opvetTargets NAMESPACE opvet:: DESTINATION ${config_folder})
 install(DIRECTORY assertions/include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(FILES ${PROJECT_BINARY_DIR}/package/opvetConfig.cmake ${PROJECT_BINARY_DIR}/package/opvetConfigVersion.cmake
-  ${CMAKE_CURRENT_LIST_DIR}/opvetFunctions.cmake DESTINATION ${config_folder})
+  ${CMAKE_CURRENT_LIST_DIR}/opvetFunctions.cmake ${CMAKE_CURRENT_LIST_DIR}/torch.cmake DESTINATION ${config_folder})
 
 set(CPACK_GENERATOR TGZ)
-set(CPACK_PACKAGE_FILE_NAME opvet-${PROJECT_VERSION}-torch${Torch_VERSION}-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_FILE_NAME opvet-${PROJECT_VERSION}-torch${OPVET_TORCH_VERSION}-${CMAKE_SYSTEM_PROCESSOR})
 include(CPack)

@@ -16,7 +16,6 @@ dependencies:
   - cli11=2
   - nlohmann_json=3.12
   - tomlplusplus=3
-  - cpptrace=1.0
-  - indicators=2.3
+  - elfutils=0.194
   - pytest=9
   - jsonschema=4

@@ -1,7 +1,5 @@
 #include "fuzz/edits.h"
 
-#include <rapidcheck/shrink/Shrink.h>
-
 #include <algorithm>
 
 #include "model/call_codec.h"
@@ -81,8 +79,9 @@ class Editor {
     }
     // Beyond that bound an answer is a seed, and one seed is as good as another.
     if (drawn_.bounds[place] <= kMostScanned) {
-      auto lower = rc::shrink::towards<std::uint64_t>(answers_[place], 0);
-      while (const auto answer = lower.next()) edits_.push_back(with(answers_, place, *answer));
+      for (std::uint64_t drop = answers_[place]; drop > 0; drop /= 2) {
+        edits_.push_back(with(answers_, place, answers_[place] - drop));
+      }
     }
     return std::move(edits_);
   }

@@ -21,16 +21,10 @@ struct FuzzOptions {
   std::vector<Call> replay;  ///< Checked first, with the corpus.
 };
 
-struct Fuzzed {
-  OperatorResult result;
-  std::vector<std::string>
-      notes;  ///< What went wrong beside the search: a corpus that cannot be written, say.
-};
-
 /// Replays the operator's corpus, then checks drawn calls. Each new fault is shrunk, confirmed in a fresh
 /// worker and saved; one that doesn't repeat there is marked flaky and is at most a warning. Memory does not
 /// grow with the number of cases.
-Fuzzed fuzz_operator(const OperatorInfo& info, std::shared_ptr<Generator> generator, Executor& executor,
-                     const FuzzOptions& options);
+OperatorResult fuzz_operator(const OperatorInfo& info, const std::shared_ptr<Generator>& generator,
+                             Executor& executor, const FuzzOptions& options);
 
 }  // namespace opvet

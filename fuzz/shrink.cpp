@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "checker/confirm.h"
 #include "model/call_codec.h"
 
 namespace opvet {
@@ -20,38 +21,35 @@ int cost_of(const OperatorResult& result) {
   return cost;
 }
 
-std::optional<Finding> same_fault(const Finding& finding, const OperatorResult& result) {
-  const auto found = std::ranges::find_if(result.findings, [&](const Finding& other) {
-    return other.rule == finding.rule && other.concerns == finding.concerns && other.op == finding.op &&
-           other.severity >= finding.severity;
-  });
-  return found == result.findings.end() ? std::nullopt : std::optional(*found);
+/// Shrinking must not end on a 0-dim or an empty call on which the fault counts for less.
+const Finding* as_grave(const Finding& finding, const OperatorResult& result) {
+  const Finding* found = same_fault(finding, result);
+  return found != nullptr && found->severity >= finding.severity ? found : nullptr;
 }
 
 }  // namespace
 
-std::optional<Finding> reproduce(const Finding& finding, const Call& call, CheckRequest request,
-                                 Executor& executor) {
-  request.only_check = finding.check;
-  return same_fault(finding, executor.check(call, request));
+bool reproduces(const Finding& finding, Executor& executor) {
+  CheckRequest request = request_to_replay(finding);
+  request.fresh_worker = true;
+  return as_grave(finding, executor.check(finding.call, request)) != nullptr;
 }
 
-Finding shrink_finding(const rc::Shrinkable<Call>& start, Finding finding, const CheckRequest& request,
-                       Executor& executor) {
+Finding shrink_finding(Shrinkable drawn, Finding finding, const CheckRequest& request, Executor& executor) {
   CheckRequest pinned = request;
-  pinned.only_check = finding.check;
+  // What a variant is rejected for shows only once some check has derived the variants.
+  if (finding.rule != Rule::RuntimeRejects) pinned.only_check = finding.check;
   std::set<std::uint64_t> tried;
-  int budget = kBudget;
-  for (auto shrinks = start.shrinks(); budget > 0;) {
-    const auto candidate = shrinks.next();
+  for (int budget = kBudget; budget > 0;) {
+    std::optional<Shrinkable> candidate = drawn.next_simpler();
     if (!candidate) break;
-    const Call call = candidate->value();
+    const Call& call = candidate->call();
     if (!tried.insert(hash_of(call)).second) continue;
     const OperatorResult result = executor.check(call, pinned);
     budget -= cost_of(result);
-    if (auto smaller = same_fault(finding, result)) {
-      finding = *std::move(smaller);
-      shrinks = candidate->shrinks();
+    if (const Finding* smaller = as_grave(finding, result)) {
+      finding = *smaller;
+      drawn = *std::move(candidate);
     }
   }
   return finding;

@@ -25,7 +25,7 @@ void fields(auto& io, MaybeConst<TensorValue> auto& t) {
 }
 void fields(auto& io, MaybeConst<Call> auto& call) {
   each(io, call.op, call.args, call.kwargs, call.context.seed, call.context.default_dtype,
-       call.context.autocast, call.origin);
+       call.context.autocast, call.origin, call.invented);
 }
 
 struct ByteWriter {
@@ -33,6 +33,7 @@ struct ByteWriter {
 
   void always(const char* /*key*/, const auto& value) { put(value); }
   void if_set(const char* /*key*/, const auto& value) { put(value); }
+  void internal(const auto& value) { put(value); }
 
   void put(const Value& value) { put(static_cast<const Value::variant&>(value)); }
   template <class... Ts>
@@ -72,6 +73,7 @@ struct ByteReader {
 
   void always(const char* /*key*/, auto& value) { get(value); }
   void if_set(const char* /*key*/, auto& value) { get(value); }
+  void internal(auto& value) { get(value); }
 
   void take(void* to, std::size_t size) {
     if (size > bytes.size()) throw std::runtime_error("a message is cut short");

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/invented.h"
 #include "model/value.h"
 
 namespace opvet {
@@ -27,7 +28,8 @@ struct Call {
   std::vector<Value> args;
   std::vector<std::pair<std::string, Value>> kwargs;
   Context context;
-  Origin origin = Origin::Given;
+  Origin origin = Origin::Given;  ///< A variant has that of the call that it was made from.
+  Invented invented = Invented::Nothing;
 
   bool operator==(const Call&) const = default;
 };

@@ -221,8 +221,19 @@ void validate_total(const Call& call) {
 
 Value value_from_json(const Json& json) { return read_value(json, 0); }
 
+Invented invented_from_json(const Json& json) {
+  if (!json.is_array()) throw InputError(fmt::format("'invented' must be a list, not {}", quote(json)));
+  Invented invented = Invented::Nothing;
+  for (const Json& name : json) {
+    const auto change = parse_invented(as_string(name, "invented"));
+    if (!change) throw InputError(fmt::format("'invented' cannot hold {}", quote(name)));
+    invented |= *change;
+  }
+  return invented;
+}
+
 Call call_from_json(const Json& json) {
-  expect_object(json, "a call", {"op", "args", "kwargs", "context", "origin", "note"});
+  expect_object(json, "a call", {"op", "args", "kwargs", "context", "origin", "invented", "note"});
   Call call;
   call.op = canonical_operator_name(as_string(required_field(json, "op", "a call"), "op"));
   if (const Json* args = find_field(json, "args")) {
@@ -238,6 +249,7 @@ Call call_from_json(const Json& json) {
   }
   if (const Json* field = find_field(json, "context")) call.context = read_context(*field);
   if (const Json* field = find_field(json, "origin")) call.origin = read_origin(*field);
+  if (const Json* field = find_field(json, "invented")) call.invented = invented_from_json(*field);
   validate_total(call);
   return call;
 }

@@ -1,7 +1,10 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "model/call_json.h"
+#include "model/random.h"
 
 namespace opvet {
 namespace {
@@ -82,6 +85,8 @@ struct Writer {
 
 Json to_json(const Value& value) { return std::visit(Writer{}, value); }
 
+Json to_json(Invented invented) { return names_of(invented); }
+
 Json to_json(const Call& call) {
   Json json;
   json["op"] = call.op;
@@ -92,9 +97,15 @@ Json to_json(const Call& call) {
   if (call.context.default_dtype) json["context"]["default_dtype"] = name_of(*call.context.default_dtype);
   if (call.context.autocast) json["context"]["autocast"] = name_of(*call.context.autocast);
   if (call.origin != Origin::Given) json["origin"] = name_of(call.origin);
+  if (call.invented != Invented::Nothing) json["invented"] = to_json(call.invented);
   return json;
 }
 
 std::string to_line(const Call& call) { return dump(to_json(call)); }
+
+std::string fingerprint_of(const Call& call) {
+  const Call bare{call.op, call.args, call.kwargs, call.context};
+  return fmt::format("{:010x}", stable_hash(to_line(bare)) >> 24U);
+}
 
 }  // namespace opvet

@@ -30,6 +30,11 @@ struct ChoiceGrid {
   bool operator==(const ChoiceGrid&) const = default;
 };
 
+/// How far a call is one that real callers make. docs/verdicts.md lists which call is which.
+enum class Standing : std::uint8_t { Vouched, Ordinary, Exotic };
+
+std::string_view name_of(Standing standing);
+
 /// One fault of one operator, however many calls, choices, dtypes and checks show it.
 struct Finding {
   std::string op;
@@ -52,14 +57,25 @@ struct Finding {
   std::vector<std::string> combinations;
   bool flaky = false;
   bool baselined = false;
+  Standing standing = Standing::Ordinary;
+  std::string why_exotic;
+  Invented invented = Invented::Nothing;  ///< In the call, and in its incoming gradients.
+  bool inherited = false;                 ///< `cause` is PyTorch's, and shows the fault alone.
+  Symptom symptom = Symptom::WrongValues;
 
   /// A hash of the operator, the rule and `concerns`. Baselines store it, so it never changes.
   std::string id() const;
+  /// The same for the operator at fault: findings that are inherited from one operator share it.
+  std::string cause_id() const;
   bool operator==(const Finding&) const = default;
 };
 
-/// Adds `finding`, or joins it to the one with its id. The graver, then the one with the smaller call, then
-/// the earlier stands for both, and keeps the other's source sites and combinations.
+/// Adds the source sites and combinations of `other`, which has the same id.
+void add_details(Finding& finding, const Finding& other);
+
+/// Adds `finding`, or joins it to the one with its id. The graver, then the one with the more ordinary
+/// call, then with the smaller, then the earlier stands for both, and keeps the other's source sites and
+/// combinations.
 void add_finding(std::vector<Finding>& findings, Finding finding);
 
 }  // namespace opvet

@@ -19,7 +19,7 @@ std::string dump(const Json& json, int indent) {
 std::string quote(const Json& json) {
   constexpr std::size_t kLongest = 60;
   const std::string text = json.dump(-1, ' ', true, Json::error_handler_t::replace);
-  return text.size() <= kLongest ? text : text.substr(0, kLongest) + "...";
+  return text.size() <= kLongest ? text : fmt::format("{}...", std::string_view(text).substr(0, kLongest));
 }
 
 void expect_object(const Json& json, std::string_view what, std::initializer_list<std::string_view> keys) {

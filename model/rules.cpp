@@ -77,7 +77,8 @@ std::vector<std::string> RuleSet::names() const {
 
 RuleSet select_rules(const std::vector<std::string>& select, const std::vector<std::string>& ignore) {
   const RuleSet selected = select.empty() ? RuleSet::all() : RuleSet::parse(select);
-  return (selected | RuleSet{Rule::RuntimeCrash, Rule::RuntimeTimeout}) - RuleSet::parse(ignore);
+  return (selected | RuleSet{Rule::RuntimeCrash, Rule::RuntimeTimeout, Rule::RuntimeRejects}) -
+         RuleSet::parse(ignore);
 }
 
 }  // namespace opvet

@@ -13,7 +13,22 @@ namespace opvet {
 
 enum class Severity : std::uint8_t { Note, Warning, Error };
 
-/// In the order of the table in rules.cpp.
+/// What a fault does to the caller. With the standing of the call, it decides the severity.
+enum class Symptom : std::uint8_t {
+  WrongValues,    ///< Silently.
+  Crash,          ///< Or a hang.
+  Raises,         ///< By accident, or where the caller cannot help it.
+  Metadata,       ///< A dtype, a shape or strides.
+  Refusal,        ///< The operator turns down, on purpose, a call that somebody vouches for.
+  SilentlyLacks,  ///< A feature is missing, and nothing says so when it is used.
+  LoudlyLacks,    ///< A feature is missing, and a call that needs it raises.
+  Harmless,       ///< PyTorch allows it, or it is how an operator says that it is for inference only.
+};
+
+/// Goes up with each release that changes what the gate compares. A baseline records it for each operator.
+inline constexpr int kGateRevision = 2;
+
+/// In the order of the table in rule_table.cpp.
 enum class Rule : std::uint8_t {
   CompositeItem,
   CompositeData,
@@ -34,6 +49,7 @@ enum class Rule : std::uint8_t {
   MetaStrides,
   MetaMissing,
   MetaAccepts,
+  MetaRaises,
   BackendResult,
   AutogradMissing,
   AutogradWrong,
@@ -45,12 +61,14 @@ enum class Rule : std::uint8_t {
   LayoutUninitialized,
   RuntimeCrash,
   RuntimeTimeout,
+  RuntimeRejects,
 };
 
 struct RuleInfo {
   Rule rule;
   std::string_view name;
-  Severity severity;         ///< The default; a finding may be milder.
+  Severity severity;         ///< At full standing; a finding may be milder.
+  Symptom symptom;           ///< The usual one; a check may observe another.
   std::string_view summary;  ///< When it fires.
   std::string_view why;      ///< Why that matters.
   std::string_view remedy;

@@ -12,22 +12,28 @@
 
 namespace opvet {
 
-/// When outcomes merge, the later in this list wins.
-enum class Status : std::uint8_t { NotApplicable, Unchecked, Inconclusive, Pass, Fail };
+/// When outcomes merge, the later in this list wins. Error is opvet's own failure.
+enum class Status : std::uint8_t { NotApplicable, Unchecked, Inconclusive, Pass, Fail, Error };
+
+/// A call's first, plain execution. It is the `check` of what is found there: a rejection, a crash, a hang.
+inline constexpr std::string_view kPlainRun = "plain";
 
 struct Outcome {
   Status status = Status::Unchecked;
   std::int64_t runs = 0;  ///< Executions compared with a reference.
   std::string reason;     ///< Why nothing was compared, or what limits a pass.
+  /// The ids of the errors that it found. Its status becomes Fail once one of them is confirmed.
+  std::vector<std::string> errors;
 
-  static Outcome pass(std::int64_t runs, std::string reason = {}) {
-    return {Status::Pass, runs, std::move(reason)};
-  }
-  static Outcome not_applicable(std::string reason) { return {Status::NotApplicable, 0, std::move(reason)}; }
-  static Outcome unchecked(std::string reason) { return {Status::Unchecked, 0, std::move(reason)}; }
-  static Outcome inconclusive(std::string reason) { return {Status::Inconclusive, 0, std::move(reason)}; }
+  /// It compared something.
+  bool concluded() const { return status == Status::Pass || (status == Status::Fail && runs > 0); }
+  /// It applies, yet reached no conclusion.
+  bool is_open() const { return status != Status::NotApplicable && !concluded(); }
   bool operator==(const Outcome&) const = default;
 };
+
+/// The source of an operator that a project defines, and that the calls files of its config leave out.
+inline constexpr std::string_view kUncovered = "uncovered";
 
 /// A finding that a spec set aside.
 struct Waived {
@@ -52,10 +58,22 @@ struct FuzzStats {
   bool operator==(const FuzzStats&) const = default;
 };
 
+/// An accepted call, and what the checks made of it. A baseline keeps a few, so that the gate notices when
+/// one fares worse.
+struct KeptCall {
+  Call call;
+  std::vector<std::string> concluded;  ///< The checks that compared something.
+  std::vector<std::string> faults;     ///< The ids of the findings that the call itself shows, not a variant.
+  std::vector<std::string> dtypes;     ///< The floating dtypes in which the operator also accepts it.
+  std::map<std::string, std::string> lapsed;  ///< The checks that compared nothing, and why.
+
+  bool operator==(const KeptCall&) const = default;
+};
+
 struct OperatorResult {
   std::string op;
   std::string schema;
-  std::string source;      ///< Of its calls: `given`, `spec`, `derived` or `guessed`.
+  std::string source;      ///< Of its calls: `given`, `spec`, `derived`, `guessed`, `none` or kUncovered.
   FileLine defined_at;     ///< Its registration, if known.
   FileLine described_at;   ///< Its spec or first given call, if any.
   std::int64_t calls = 0;  ///< Accepted.
@@ -66,11 +84,25 @@ struct OperatorResult {
   std::vector<Waived> waived;
   DtypeTable dtypes;
   FuzzStats fuzz;
+  std::string failure;  ///< How opvet itself failed, outside any check.
+  std::vector<KeptCall> kept;
+  std::vector<std::string> accepted;  ///< The fingerprints of its given calls, and of those of its spec.
+  std::vector<std::string> refused;
+  /// Filled in by the checks of one call, for the runner to keep. It has no call if that is not worth
+  /// keeping.
+  KeptCall this_call;
+  std::vector<std::string> notes;  ///< For the run as a whole, which takes them over.
 
-  /// Fail with an error-level finding; else Pass if some check compared something; else Unchecked.
+  /// Error if opvet failed; else Fail with an error-level finding; else Pass if some check compared something
+  /// and no call killed the process; else Unchecked.
   Status status() const;
-  /// Why the status is Unchecked.
-  std::string unchecked_reason() const;
+  bool compared_something() const;
+  /// Why the status is Unchecked or Error; empty otherwise.
+  std::string status_reason() const;
+  /// The checks that apply and reached no conclusion.
+  std::vector<std::string> gaps() const;
+  /// It passed or failed, and has gaps.
+  bool is_partly_checked() const;
   bool operator==(const OperatorResult&) const = default;
 };
 
@@ -98,6 +130,8 @@ struct Environment {
   std::vector<std::string> specs;
   std::vector<std::string> calls_files;
   std::string selection;  ///< A hash of the operators selected before sharding; equal across shards.
+  /// It has every operator that its patterns match or, without any, that its libraries and imports define.
+  bool complete = false;
 
   bool operator==(const Environment&) const = default;
 };
@@ -119,5 +153,8 @@ void merge(FuzzStats& into, const FuzzStats& part);
 
 /// Adds the counts, outcomes, findings and tables of `part`, which is of the same operator.
 void merge(OperatorResult& into, OperatorResult part);
+
+/// Appends the operator, and takes over those of its notes that are new.
+void add_operator(Run& run, OperatorResult result);
 
 }  // namespace opvet

@@ -1,6 +1,7 @@
 // Each struct of a run lists its fields once, for the JSON report and the binary codec, writing and reading
 // alike. Readers of the report ignore keys that they don't know and default the absent ones, so a new field
 // needs no new format. An operator's name and findings are not listed: the report keeps them elsewhere.
+// An `internal` field passes between processes, and is in no report.
 #pragma once
 
 #include "model/maybe_const.h"
@@ -31,6 +32,11 @@ void fields(auto& io, MaybeConst<Finding> auto& finding) {
   io.always("op", finding.op);
   io.always("rule", finding.rule);
   io.always("severity", finding.severity);
+  io.always("standing", finding.standing);
+  io.if_set("why_exotic", finding.why_exotic);
+  io.always("invented", finding.invented);
+  io.always("inherited", finding.inherited);
+  io.internal(finding.symptom);
   io.always("check", finding.check);
   io.always("message", finding.message);
   io.always("concerns", finding.concerns);
@@ -52,6 +58,7 @@ void fields(auto& io, MaybeConst<Outcome> auto& outcome) {
   io.always("status", outcome.status);
   io.always("runs", outcome.runs);
   io.if_set("reason", outcome.reason);
+  io.internal(outcome.errors);
 }
 
 void fields(auto& io, MaybeConst<Waived> auto& waived) {
@@ -60,7 +67,18 @@ void fields(auto& io, MaybeConst<Waived> auto& waived) {
   io.always("reason", waived.reason);
 }
 
+void fields(auto& io, MaybeConst<DtypeTerm> auto& term) {
+  io.internal(term.argument);
+  io.internal(term.form);
+  io.internal(term.dtype);
+  io.internal(term.element);
+  io.internal(term.is_default);
+}
+
 void fields(auto& io, MaybeConst<DtypeRow> auto& row) {
+  io.internal(row.combination.terms);
+  io.internal(row.combination.default_dtype);
+  io.internal(row.combination.autocast);
   io.always("inputs", row.inputs);
   io.if_set("forward", row.forward);
   io.if_set("backward", row.backward);
@@ -81,9 +99,17 @@ void fields(auto& io, MaybeConst<FuzzStats> auto& stats) {
   io.always("seconds", stats.seconds);
 }
 
+void fields(auto& io, MaybeConst<KeptCall> auto& kept) {
+  io.always("concluded", kept.concluded);
+  io.if_set("faults", kept.faults);
+  io.if_set("dtypes", kept.dtypes);
+  io.if_set("lapsed", kept.lapsed);
+  io.always("call", kept.call);
+}
+
 void fields(auto& io, MaybeConst<OperatorResult> auto& result) {
   io.always("calls", result.calls);
-  io.if_set("rejected", result.rejected);
+  io.always("rejected", result.rejected);
   io.if_set("last_error", result.reason);
   io.if_set("source", result.source);
   io.if_set("schema", result.schema);
@@ -93,6 +119,12 @@ void fields(auto& io, MaybeConst<OperatorResult> auto& result) {
   io.if_set("waived", result.waived);
   io.if_set("dtypes", result.dtypes);
   io.if_set("fuzz", result.fuzz);
+  io.if_set("failure", result.failure);
+  io.if_set("accepted", result.accepted);
+  io.if_set("refused", result.refused);
+  io.if_set("kept", result.kept);
+  io.internal(result.this_call);
+  io.internal(result.notes);
 }
 
 void fields(auto& io, MaybeConst<Shard> auto& shard) {
@@ -116,6 +148,7 @@ void fields(auto& io, MaybeConst<Environment> auto& environment) {
   io.always("specs", environment.specs);
   io.always("calls_files", environment.calls_files);
   io.always("selection", environment.selection);
+  io.always("complete", environment.complete);
 }
 
 void fields(auto& io, MaybeConst<Run> auto& run) {

@@ -31,7 +31,9 @@ struct Writer {
   void if_set(const char* key, const T& value) {
     if (!(value == T{})) always(key, value);
   }
+  static void internal(const auto& /*value*/) {}
 
+  static Json write(Invented invented) { return to_json(invented); }
   static Json write(const Call& call) { return to_json(call); }
   static Json write(Support support) { return support == Support::Yes; }
   template <class T>
@@ -56,10 +58,11 @@ struct Writer {
   }
 };
 
-std::optional<Status> parse_status(std::string_view name) {
-  for (const Status status :
-       {Status::NotApplicable, Status::Unchecked, Status::Inconclusive, Status::Pass, Status::Fail}) {
-    if (name_of(status) == name) return status;
+/// The enumerator up to `Last` that has this name.
+template <auto Last>
+std::optional<decltype(Last)> parse_up_to(std::string_view name) {
+  for (int i = 0; i <= static_cast<int>(Last); ++i) {
+    if (const auto value = static_cast<decltype(Last)>(i); name_of(value) == name) return value;
   }
   return std::nullopt;
 }
@@ -75,6 +78,7 @@ struct Reader {
   void if_set(const char* key, T& value) const {
     if (const Json* field = find_field(json, key)) read(*field, key, value);
   }
+  static void internal(auto& /*value*/) {}
 
   [[noreturn]] static void refuse(const Json& field, const char* key) {
     throw InputError(fmt::format("'{}' cannot be {}", key, quote(field)));
@@ -89,7 +93,13 @@ struct Reader {
   static void read(const Json& field, const char* /*key*/, Call& call) { call = call_from_json(field); }
   static void read(const Json& field, const char* key, Rule& rule) { rule = named(parse_rule, field, key); }
   static void read(const Json& field, const char* key, Status& status) {
-    status = named(parse_status, field, key);
+    status = named(parse_up_to<Status::Error>, field, key);
+  }
+  static void read(const Json& field, const char* key, Standing& standing) {
+    standing = named(parse_up_to<Standing::Exotic>, field, key);
+  }
+  static void read(const Json& field, const char* /*key*/, Invented& invented) {
+    invented = invented_from_json(field);
   }
   static void read(const Json& field, const char* key, Severity& severity) {
     severity = named(parse_severity, field, key);
@@ -131,6 +141,7 @@ const Json& list_field(const Json& json, const char* key) {
 Json to_json(const Finding& finding) {
   Writer writer;
   writer.always("id", finding.id());
+  writer.always("cause_id", finding.cause_id());
   fields(writer, finding);
   return std::move(writer.json);
 }
@@ -142,11 +153,22 @@ Finding finding_from_json(const Json& json) {
   return finding;
 }
 
+Json to_json(const KeptCall& kept) { return Writer::write(kept); }
+
+KeptCall kept_call_from_json(const Json& json) {
+  expect_object(json, "a kept call", {"concluded", "faults", "dtypes", "call"});
+  required_field(json, "call", "a kept call");
+  KeptCall kept;
+  Reader::read(json, "kept", kept);
+  return kept;
+}
+
 Json to_json(const OperatorResult& result) {
   Writer writer;
   writer.always("op", result.op);
   writer.always("status", result.status());
-  if (result.status() == Status::Unchecked) writer.always("reason", result.unchecked_reason());
+  writer.if_set("reason", result.status_reason());
+  writer.always("gaps", result.gaps());
   fields(writer, result);
   if (writer.json.contains("fuzz")) {
     writer.json["fuzz"]["cases_per_second"] = result.fuzz.cases_per_second();

@@ -95,6 +95,12 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+bool mentions(std::string_view text, const std::vector<std::string_view>& phrases) {
+  const std::string lower = phrases.empty() ? std::string() : lower_case(text);
+  return std::ranges::any_of(
+      phrases, [&](std::string_view phrase) { return lower.find(phrase) != std::string::npos; });
+}
+
 std::string lower_case(std::string_view text) {
   std::string result(text);
   std::ranges::transform(result, result.begin(), to_lower);

@@ -19,6 +19,9 @@ std::string_view trim(std::string_view text);
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 std::string lower_case(std::string_view text);
 
+/// Whether the text holds one of the phrases, which are in lower case, in any case.
+bool mentions(std::string_view text, const std::vector<std::string_view>& phrases);
+
 /// `float32` from ` torch.float32`.
 std::string_view without_torch_prefix(std::string_view text);
 

@@ -5,6 +5,6 @@
 namespace opvet {
 
 /// The one place that states it: the build and the Python package read it here.
-constexpr std::string_view version() { return "0.1.0"; }
+constexpr std::string_view version() { return "0.2.0"; }
 
 }  // namespace opvet

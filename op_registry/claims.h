@@ -52,6 +52,8 @@ struct ArgumentClaims {
   bool differentiable = true;
   bool keeps_dtype = false;  ///< An index or a mask: its values mean nothing in another kind of dtype.
   Structure structure = Structure::General;
+  bool contiguous = false;    ///< The spec lays it out in no other way.
+  std::vector<Dtype> dtypes;  ///< Those that the spec can give it. Empty: any.
 };
 
 struct Tolerance {
@@ -72,6 +74,7 @@ struct Claims {
   bool random = false;  ///< Besides the `nondeterministic_seeded` tag.
   std::vector<Waiver> waivers;
   FileLine where;
+  bool brief = false;  ///< Fewer guesses and variants, where thousands of operators share the time.
 
   ArgumentClaims argument(const std::string& name) const {
     const auto found = arguments.find(name);

@@ -17,15 +17,25 @@ enum class ProbeDepth : std::uint8_t {
 
 /// What one plain execution showed.
 struct Probe {
-  enum class Answer : std::uint8_t { Accepted, Rejected, Died };
+  enum class Answer : std::uint8_t { Accepted, Rejected, Died, Hung, Unbuildable };
 
   Answer answer = Answer::Rejected;
   std::string error;
   std::vector<Value> outputs;   ///< One for each return value; an undefined tensor is None.
   bool finite = true;           ///< No output holds a NaN or an infinity.
   bool differentiable = false;  ///< Backward ran; only with ProbeDepth::Backward.
+  /// What a rejection shows whatever the call, such as a NameError. The runner files it.
+  std::vector<Finding> findings;
 
   bool accepted() const { return answer == Answer::Accepted; }
+  bool killed() const { return answer == Answer::Died || answer == Answer::Hung; }
+};
+
+/// Who says that the operator should accept a call.
+enum class Promise : std::uint8_t {
+  Origin,    ///< Its calls file or spec, if it is from one.
+  Baseline,  ///< The operator took it when the baseline was made.
+  Nobody,    ///< It once showed a fault, and rejecting it is a fair remedy.
 };
 
 struct CheckRequest {
@@ -33,7 +43,10 @@ struct CheckRequest {
   std::int64_t position = 0;
   std::string only_check;  ///< Empty: every selected check.
   bool fresh_worker = false;
-  double timeout = 0;  ///< Seconds; 0 is the run's.
+  double timeout = 0;  ///< Seconds for one execution; 0 is the run's.
+  Promise promise = Promise::Origin;
+  /// A crash within one of PyTorch's operators is then reported for that operator, with the call that it got.
+  bool follows_inner_calls = false;
 };
 
 class Executor {

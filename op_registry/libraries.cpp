@@ -5,12 +5,12 @@
 #include <link.h>
 
 #include <algorithm>
-#include <cpptrace/utils.hpp>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
 #include "model/error.h"
+#include "model/symbols.h"
 #include "model/text.h"
 #include "op_registry/linkage.h"
 #include "op_registry/registry.h"
@@ -157,7 +157,7 @@ void load_library(const std::string& path) {
 
 std::string explain_link_error(const std::string& message) {
   const std::string symbol = missing_symbol(message);
-  const std::string name = cpptrace::demangle(symbol);
+  const std::string name = demangle(symbol);
   // The namespace comes first, unless this is a vtable, a typeinfo or a template with a return type.
   const std::string_view head = std::string_view(name).substr(0, name.find_first_of("(<"));
   const bool is_torchs = std::ranges::any_of(

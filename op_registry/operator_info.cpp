@@ -45,11 +45,17 @@ bool is_pytorchs(const OperatorInfo& info) {
       "aten prim prims quantized _quantized quantized_decomposed quantization c10d _c10d_functional "
       "_c10d_functional_autograd c10d_functional _dtensor symm_mem fsdp inductor inductor_prims "
       "_inductor_test debugprims rngprims export profiler mkldnn onednn mkl onnx onnx_symbolic";
-  const std::string& file = info.defined_at.file;
-  return among(info.name_space(), kNamespaces) || (file.find("-packages/torch/") != std::string::npos &&
-                                                   file.find("/torch/_library/") == std::string::npos &&
-                                                   file.find("/torch/library.py") == std::string::npos &&
-                                                   file.find("/torch/include/") == std::string::npos);
+  const auto lies_in = [&](std::initializer_list<std::string_view> folders) {
+    return std::ranges::any_of(folders, [&](std::string_view folder) {
+      return info.defined_at.file.find(folder) != std::string::npos;
+    });
+  };
+  // These define operators for whoever calls them, so the place says nothing.
+  if (info.is_aten() || info.defined_at.file.empty() ||
+      lies_in({"/torch/_library/", "/torch/library.py", "/torch/_custom_op", "/torch/include/",
+               "/include/torch/"}))
+    return among(info.name_space(), kNamespaces);
+  return lies_in({"-packages/torch/", "/aten/src/ATen/", "/torch/csrc/"});
 }
 
 }  // namespace opvet

@@ -44,8 +44,10 @@ struct Parameter {
   bool keyword_only = false;
   bool written = false;
   std::vector<std::string> alias_sets;  ///< The `a` of `Tensor(a)` and of `Tensor(a!)[]`.
+  /// It is keyword-only and written, yet no `out`: what it holds before the call counts.
+  bool is_state = false;
 
-  bool is_out() const { return written && keyword_only; }
+  bool is_out() const { return written && keyword_only && !is_state; }
 };
 
 struct OperatorInfo {
@@ -64,7 +66,9 @@ struct OperatorInfo {
   /// It has a CPU or composite kernel.
   bool runs_on_cpu() const;
   bool takes_tensor() const;
-  /// ATen's operators are many, follow PyTorch's conventions, and have specs where guessing is hard.
+  /// Its tag says that callers must hand it contiguous tensors.
+  bool needs_contiguous() const { return has_tag("needs_contiguous_strides"); }
+  /// ATen's operators follow PyTorch's conventions, and PyTorch's tools treat them apart.
   bool is_aten() const { return name.starts_with("aten::"); }
   std::string_view name_space() const;  ///< `aten`
   std::string_view base_name() const;   ///< `aten::add`

@@ -9,6 +9,7 @@
 #include "model/error.h"
 #include "model/json_fields.h"
 #include "model/json_objects.h"
+#include "model/run_json.h"
 #include "model/text.h"
 
 namespace opvet {
@@ -22,6 +23,54 @@ void read_if_set(const Json& json, std::string_view key, std::string& value) {
 
 void read_if_set(const Json& json, std::string_view key, bool& value) {
   if (const Json* field = find_field(json, key)) value = as_bool(*field, key);
+}
+
+const Json& list_or_empty(const Json& json, std::string_view key) {
+  static const Json kEmpty = Json::array();
+  const Json* field = find_field(json, key);
+  if (field != nullptr && !field->is_array())
+    throw InputError(fmt::format("'{}' must be a list, not {}", key, quote(*field)));
+  return field == nullptr ? kEmpty : *field;
+}
+
+void read_if_set(const Json& json, std::string_view key, std::vector<std::string>& values) {
+  for (const Json& value : list_or_empty(json, key)) values.push_back(as_string(value, key));
+  std::ranges::sort(values);
+}
+
+/// Of an entry, or of an operator's kept calls.
+void read_conditions(const Json& json, auto& record) {
+  read_if_set(json, "host", record.host);
+  read_if_set(json, "device", record.device);
+  read_if_set(json, "variants", record.variants);
+}
+
+template <class Record>
+void write_conditions(const Record& record, Json& json) {
+  const Record usual;
+  if (record.host != usual.host) json["host"] = record.host;
+  if (record.device != usual.device) json["device"] = record.device;
+  if (record.variants != usual.variants) json["variants"] = record.variants;
+}
+
+void read_operator(const Json& json, const std::string& op, BaselineOperator& known) {
+  expect_object(json, "a baseline's operator",
+                {"op", "schema", "unchecked", "comment", "revision", "loaded", "host", "device", "variants",
+                 "accepted", "kept"});
+  read_if_set(json, "schema", known.schema);
+  read_if_set(json, "unchecked", known.unchecked);
+  read_if_set(json, "comment", known.comment);
+  if (const Json* field = find_field(json, "revision"))
+    known.revision =
+        static_cast<int>(std::clamp<std::int64_t>(as_integer(*field, "revision"), 1, kGateRevision));
+  read_if_set(json, "loaded", known.loaded);
+  read_if_set(json, "accepted", known.accepted);
+  read_conditions(json, known);
+  for (const Json& kept : list_or_empty(json, "kept")) {
+    const Call& call = known.kept.emplace_back(kept_call_from_json(kept)).call;
+    if (call.op != op)
+      throw InputError(fmt::format("the line is of {}, but a kept call is of {}", op, call.op));
+  }
 }
 
 const std::string& required_string(const Json& json, std::string_view key) {
@@ -43,9 +92,7 @@ BaselineEntry entry_from_json(const Json& json, const std::string& op) {
   BaselineEntry entry{.rule = *rule, .severity = *severity, .check = required_string(json, "check")};
   read_if_set(json, "concerns", entry.concerns);
   read_if_set(json, "comment", entry.comment);
-  read_if_set(json, "host", entry.host);
-  read_if_set(json, "device", entry.device);
-  read_if_set(json, "variants", entry.variants);
+  read_conditions(json, entry);
   read_if_set(json, "flaky", entry.flaky);
   entry.call = call_from_json(required_field(json, "call", "a baseline entry"));
   if (entry.call.op != op)
@@ -67,7 +114,6 @@ class Parser {
       throw InputError(
           fmt::format("not a baseline: it must start with {{\"{}\":{}}}", kFormatKey, kBaselineFormat));
     const bool is_entry = json.contains("rule") || json.contains("call");
-    if (!is_entry) expect_object(json, "a baseline's operator", {"op", "schema", "unchecked", "comment"});
     const std::string op = canonical_operator_name(required_string(json, "op"));
     BaselineOperator& known = baseline_.operators[op];
     if (is_entry) {
@@ -78,9 +124,7 @@ class Parser {
       return;
     }
     if (!listed_.insert(op).second) throw InputError(fmt::format("{} is listed twice", op));
-    read_if_set(json, "schema", known.schema);
-    read_if_set(json, "unchecked", known.unchecked);
-    read_if_set(json, "comment", known.comment);
+    read_operator(json, op, known);
   }
 
   Baseline take() { return std::move(baseline_); }
@@ -103,18 +147,28 @@ class Parser {
 
 /// What a reviewer reads comes first, and the long call last.
 Json to_json(const BaselineEntry& entry) {
-  const BaselineEntry usual;
   Json json = {{"op", entry.call.op}, {"rule", name_of(entry.rule)}};
   if (!entry.concerns.empty()) json["concerns"] = entry.concerns;
   json["severity"] = name_of(entry.severity);
   json["comment"] = entry.comment;
   json["id"] = entry.id;
   json["check"] = entry.check;
-  if (entry.host != usual.host) json["host"] = entry.host;
-  if (entry.device != usual.device) json["device"] = entry.device;
-  if (entry.variants != usual.variants) json["variants"] = entry.variants;
+  write_conditions(entry, json);
   if (entry.flaky) json["flaky"] = true;
   json["call"] = to_json(entry.call);
+  return json;
+}
+
+Json to_json(const std::string& op, const BaselineOperator& known) {
+  Json json = {{"op", op}};
+  if (!known.unchecked.empty()) json["unchecked"] = known.unchecked;
+  if (!known.unchecked.empty() || !known.comment.empty()) json["comment"] = known.comment;
+  json["schema"] = known.schema;
+  if (known.revision > 1) json["revision"] = known.revision;
+  if (!known.loaded.empty()) json["loaded"] = known.loaded;
+  write_conditions(known, json);
+  if (!known.accepted.empty()) json["accepted"] = known.accepted;
+  for (const KeptCall& kept : known.kept) json["kept"].push_back(to_json(kept));
   return json;
 }
 
@@ -149,14 +203,10 @@ Baseline read_baseline(const std::string& path) { return parse_baseline(read_tex
 std::string to_text(const Baseline& baseline) {
   std::string text = dump({{kFormatKey, kBaselineFormat}}) + "\n";
   for (const auto& [op, known] : baseline.operators) {
-    Json json = {{"op", op}};
-    if (!known.unchecked.empty()) json["unchecked"] = known.unchecked;
-    if (!known.unchecked.empty() || !known.comment.empty()) json["comment"] = known.comment;
-    json["schema"] = known.schema;
     std::vector<std::string> lines;
     for (const auto& [id, entry] : known.entries) lines.push_back(dump(to_json(entry)) + "\n");
     std::ranges::sort(lines);
-    text += dump(json) + "\n";
+    text += dump(to_json(op, known)) + "\n";
     for (const std::string& line : lines) text += line;
   }
   return text;

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/finding.h"
+#include "model/run.h"
 
 namespace opvet {
 
@@ -34,7 +34,16 @@ struct BaselineOperator {
   std::string unchecked;  ///< Why; empty if it was checked.
   std::string comment;
   std::map<std::string, BaselineEntry> entries;  ///< By id.
+  int revision = 1;                              ///< The kGateRevision of the release that last updated it.
+  std::vector<std::string> loaded;    ///< The file names of the run's libraries and imports, sorted.
+  std::vector<std::string> accepted;  ///< As in OperatorResult, sorted.
+  std::vector<KeptCall> kept;
+  /// What checked the kept calls. A run that differs in these cannot tell that they fare worse.
+  std::string host = "native";
+  std::string device = "cpu";
+  bool variants = true;
 
+  bool is_outdated() const { return revision < kGateRevision; }
   bool operator==(const BaselineOperator&) const = default;
 };
 

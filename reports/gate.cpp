@@ -1,129 +1,117 @@
 #include "reports/gate.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "model/check_names.h"
-#include "model/error.h"
 #include "reports/printable.h"
-#include "reports/tally.h"
+#include "reports/upgrade.h"
 
 namespace opvet {
 namespace {
 
-const Finding* finding_with(const OperatorResult& result, const std::string& id) {
-  const auto found = std::ranges::find(result.findings, id, &Finding::id);
-  return found == result.findings.end() ? nullptr : &*found;
+bool is_held(const Verdict& verdict, const std::string& id) {
+  return std::ranges::count(verdict.held, id, &Held::id) != 0;
 }
 
-bool concluded(const OperatorResult& result, const std::string& check) {
-  const auto found = result.checks.find(check);
-  if (found == result.checks.end()) return false;
-  const Outcome& outcome = found->second;
-  if (outcome.status == Status::NotApplicable) return result.calls > 0;
-  return outcome.status == Status::Pass || (outcome.status == Status::Fail && outcome.runs > 0);
-}
-
-/// Whether this run would have shown the entry's fault, were it still there.
-bool looked_for(const BaselineEntry& entry, const OperatorResult& result, const Environment& environment) {
-  if (entry.flaky || entry.host != environment.host || entry.device != environment.device ||
-      (entry.variants && !environment.variants) ||
-      std::ranges::count(environment.rules, name_of(entry.rule)) == 0) {
-    return false;
+void compare_findings(const Baseline& baseline, OperatorResult& result, Verdict& verdict) {
+  const BaselineOperator* known = baseline.find(result.op);
+  for (Finding& finding : result.findings) {
+    const BaselineEntry* entry = baseline.find(finding);
+    finding.baselined = entry != nullptr && finding.severity <= entry->severity;
+    if (known == nullptr || !known->is_outdated() || !verdict.blocks(finding)) continue;
+    const std::string_view why = known->unchecked.empty()
+                                     ? why_new_since_upgrade(finding, entry, verdict.deny)
+                                     : "it used to be unchecked";
+    if (!why.empty())
+      verdict.held.push_back(
+          {result.op, finding.id(), fmt::format("{} has {}, but {}", result.op, name_of(finding.rule), why)});
   }
-  const bool stopped_the_process = entry.rule == Rule::RuntimeCrash || entry.rule == Rule::RuntimeTimeout;
-  if (!stopped_the_process) return concluded(result, entry.check);
-  // Rejecting the call is a fix too. A crash within a check needs that check to have had its turn.
-  const bool had_its_turn = entry.check == kPlainRun || environment.checks.contains(entry.check);
-  return had_its_turn && result.calls + result.rejected > 0;
 }
 
-bool is_stale(const BaselineEntry& entry, const OperatorResult& result, const Environment& environment) {
-  return finding_with(result, entry.id) == nullptr && looked_for(entry, result, environment);
-}
-
-/// The operator ran, and the few rules that were selected have nothing to say about it.
-bool is_beside_the_point(const OperatorResult& result, const Environment& environment) {
-  return result.calls > 0 && environment.rules.size() < all_rules().size() &&
-         std::ranges::none_of(result.checks, [](const auto& check) { return is_open(check.second); });
+void compare_coverage(const Baseline& baseline, const OperatorResult& result, const Environment& environment,
+                      Verdict& verdict) {
+  const BaselineOperator* known = baseline.find(result.op);
+  const bool is_new = !baseline.knows(result.op, result.schema);
+  if (is_new) verdict.new_operators.push_back(result.op);
+  const bool was_checked = known != nullptr && known->unchecked.empty();
+  const bool is_unchecked = result.status() == Status::Unchecked && !result.compared_something();
+  if (is_new ? !is_unchecked : !was_checked || !is_left_unchecked(result, environment)) return;
+  // An earlier release passed an operator whose results hold no values, and did not mention an uncovered one.
+  const auto is_outdated = [](const auto& other) { return other.second.is_outdated(); };
+  const bool outdated =
+      known != nullptr ? known->is_outdated() : std::ranges::any_of(baseline.operators, is_outdated);
+  if (outdated && (result.source == kUncovered || (!is_new && result.calls > 0))) {
+    verdict.held.push_back(
+        {result.op, "", fmt::format("{} now counts as unchecked: {}", result.op, result.status_reason())});
+  } else {
+    verdict.gaps.push_back({result.op, result.status_reason(), was_checked});
+  }
 }
 
 void compare(const Baseline& baseline, OperatorResult& result, const Environment& environment,
              Verdict& verdict) {
-  for (Finding& finding : result.findings) {
-    const BaselineEntry* entry = baseline.find(finding);
-    finding.baselined = entry != nullptr && finding.severity <= entry->severity;
-  }
+  compare_findings(baseline, result, verdict);
+  compare_coverage(baseline, result, environment, verdict);
   const BaselineOperator* known = baseline.find(result.op);
-  const bool is_new = !baseline.knows(result.op, result.schema);
-  if (is_new) verdict.new_operators.push_back(result.op);
-  if (result.status() == Status::Unchecked) {
-    const bool was_checked = known != nullptr && known->unchecked.empty();
-    if (is_new || (was_checked && !is_beside_the_point(result, environment))) {
-      verdict.gaps.push_back({result.op, result.unchecked_reason(), was_checked});
+  if (known == nullptr || result.status() == Status::Error) return;
+  std::ranges::move(regressions_of(*known, result, environment), std::back_inserter(verdict.regressions));
+  for (const auto& [id, entry] : known->entries) {
+    if (!is_stale(entry, result, environment)) continue;
+    verdict.stale.push_back(entry);
+    if (known->is_outdated() && has_narrowed(entry.rule) && verdict.blocks(entry)) {
+      verdict.held.push_back({result.op, id,
+                              fmt::format("{} has a stale entry for {}, but the rule has narrowed", result.op,
+                                          name_of(entry.rule))});
     }
   }
-  if (known == nullptr) return;
-  for (const auto& [id, entry] : known->entries) {
-    if (is_stale(entry, result, environment)) verdict.stale.push_back(entry);
+}
+
+void add_vanished(const Baseline& baseline, const Run& run, Verdict& verdict) {
+  for (const std::string& op : vanished_operators(baseline, run)) {
+    const std::string message = op + " is in the baseline, and nothing defines it any more";
+    if (baseline.find(op)->is_outdated()) {
+      verdict.held.push_back({op, "", message});
+    } else {
+      verdict.regressions.push_back({Regression::Kind::Vanished, op, message});
+    }
   }
 }
 
-BaselineEntry entry_for(const Finding& finding, const Environment& environment) {
-  BaselineEntry entry{.id = finding.id(),
-                      .rule = finding.rule,
-                      .concerns = finding.concerns,
-                      .severity = finding.severity,
-                      .check = finding.check,
-                      .host = environment.host,
-                      .device = environment.device,
-                      .variants = environment.variants,
-                      .flaky = finding.flaky,
-                      .call = finding.call};
-  entry.call.op = finding.op;
-  return entry;
-}
-
-void update(BaselineOperator& known, const OperatorResult& result, const Environment& environment) {
-  const bool is_new = known.schema != result.schema;
-  known.schema = result.schema;
-  if (result.status() != Status::Unchecked) {
-    known.unchecked.clear();
-  } else if (is_new || (known.unchecked.empty() && !is_beside_the_point(result, environment))) {
-    known.unchecked = result.unchecked_reason();
-  }
-  std::erase_if(known.entries,
-                [&](const auto& entry) { return is_stale(entry.second, result, environment); });
-  for (const Finding& finding : result.findings) {
-    BaselineEntry fresh = entry_for(finding, environment);
-    BaselineEntry& entry = known.entries.try_emplace(fresh.id, fresh).first->second;
-    const bool unchanged =
-        entry.call == fresh.call && entry.severity == fresh.severity && entry.check == fresh.check;
-    const bool only_seen_less = fresh.severity <= entry.severity && !looked_for(entry, result, environment);
-    if (unchanged || only_seen_less) continue;
-    fresh.comment = entry.comment;
-    entry = std::move(fresh);
-  }
+std::ptrdiff_t blocking_stale_entries(const Verdict& verdict) {
+  return std::ranges::count_if(verdict.stale,
+                               [&](const BaselineEntry& entry) { return verdict.blocks(entry); });
 }
 
 }  // namespace
 
+bool Verdict::blocks(const Finding& finding) const {
+  return !finding.baselined && finding.severity >= deny && !is_held(*this, finding.id());
+}
+
+bool Verdict::blocks(const BaselineEntry& stale_entry) const {
+  return stale_entry.severity >= deny && !is_held(*this, stale_entry.id);
+}
+
 std::vector<std::string> Verdict::failures() const {
   std::vector<std::string> reasons;
   if (partial) reasons.emplace_back("the run was interrupted");
+  if (!own_failures.empty())
+    reasons.push_back("opvet itself failed on " + counted(std::ssize(own_failures), "operator"));
   if (vacuous) reasons.emplace_back("nothing was checked");
   if (blocking > 0) {
     reasons.push_back(counted(blocking, std::string(baseline_path.empty() ? "" : "new ") +
                                             (deny == Severity::Error ? "error" : "finding")));
   }
-  const auto count = std::ranges::count_if(stale, [&](const BaselineEntry& entry) { return blocks(entry); });
-  if (count > 0)
+  if (const auto count = blocking_stale_entries(*this); count > 0)
     reasons.push_back(std::to_string(count) + " stale baseline " + (count == 1 ? "entry" : "entries"));
   if (!gaps.empty()) reasons.push_back(counted(std::ssize(gaps), "unchecked operator"));
+  if (!regressions.empty()) reasons.push_back(counted(std::ssize(regressions), "regression"));
   return reasons;
 }
 
 int Verdict::exit_status() const {
-  if (partial || vacuous) return 2;
+  if (is_void()) return 2;
   return passed() ? 0 : 1;
 }
 
@@ -136,20 +124,16 @@ Verdict apply_gate(const Gate& gate, Run& run) {
     if (gate.baseline) compare(*gate.baseline, result, run.environment, verdict);
     verdict.blocking +=
         std::ranges::count_if(result.findings, [&](const Finding& f) { return verdict.blocks(f); });
-    anything = anything || result.status() != Status::Unchecked || !result.findings.empty();
+    if (result.status() == Status::Error)
+      verdict.own_failures.push_back(result.op + ": " + result.status_reason());
+    anything = anything || result.status() != Status::Unchecked || result.compared_something();
   }
+  if (gate.baseline) add_vanished(*gate.baseline, run, verdict);
   // A shard is judged again once it is merged, `--new-only` may leave no operator, and a stale entry or an
   // unexcused operator is something to report.
-  verdict.vacuous = !anything && !run.operators.empty() && run.shard.count == 1 && verdict.passed();
+  verdict.vacuous = !anything && !run.operators.empty() && run.shard.count == 1 && verdict.gaps.empty() &&
+                    verdict.regressions.empty() && blocking_stale_entries(verdict) == 0;
   return verdict;
-}
-
-Baseline updated(Baseline baseline, const Run& run) {
-  if (run.partial) throw InputError("the run was interrupted, so it cannot update the baseline");
-  for (const OperatorResult& result : run.operators) {
-    update(baseline.operators[result.op], result, run.environment);
-  }
-  return baseline;
 }
 
 }  // namespace opvet

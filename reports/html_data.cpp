@@ -5,7 +5,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "model/check_names.h"
 #include "model/run_json.h"
 #include "reports/json_report.h"
 #include "reports/reproducer.h"
@@ -33,26 +32,19 @@ class Table {
   Json values_ = Json::array();
 };
 
-/// The compliance checks first, then the others by name.
+/// The composite checks first, then the others, each by name.
 std::vector<std::string> columns_of(const Run& run) {
   std::set<std::string> names;
   for (const OperatorResult& result : run.operators) {
     for (const auto& [name, outcome] : result.checks) names.insert(name);
   }
   std::vector<std::string> columns(names.begin(), names.end());
-  std::ranges::stable_sort(
-      columns, {}, [](const std::string& name) { return std::ranges::find(kComplianceChecks, name); });
+  std::ranges::stable_partition(
+      columns, [&](const std::string& name) { return counts_choices(run.environment, name); });
   return columns;
 }
 
 Json to_json(Support support) { return support == Support::Untried ? Json() : Json(support == Support::Yes); }
-
-Json to_json(const Tally& tally) {
-  return {{"passed", tally.passed}, {"failed", tally.failed},      {"unchecked", tally.unchecked},
-          {"calls", tally.calls},   {"choices", tally.choices},    {"other_runs", tally.other_runs},
-          {"errors", tally.errors}, {"warnings", tally.warnings},  {"notes", tally.notes},
-          {"waived", tally.waived}, {"baselined", tally.baselined}};
-}
 
 struct Packer {
   const Run& run;
@@ -84,7 +76,9 @@ struct Packer {
                  {"calls", result.calls},   {"rejected", result.rejected},
                  {"source", result.source}, {"schema", result.schema},
                  {"checks", Json::array()}};
-    if (result.status() == Status::Unchecked) json["reason"] = result.unchecked_reason();
+    if (const std::string reason = result.status_reason(); !reason.empty()) json["reason"] = reason;
+    if (result.is_partly_checked()) json["gaps"] = result.gaps();
+    if (result.rejected > 0) json["last_error"] = result.reason;
     for (const std::string& column : columns) {
       Json& cell = json["checks"].emplace_back();
       if (const auto found = result.checks.find(column); found != result.checks.end()) {
@@ -107,9 +101,11 @@ struct Packer {
 
   Json pack(const Finding& finding) {
     Json json = opvet::to_json(finding);
-    for (const char* key : {"call", "wrapped", "concerns", "other_sites"}) json.erase(key);
+    for (const char* key : {"call", "cause_id", "why_exotic", "wrapped", "concerns", "other_sites"})
+      json.erase(key);
     json["blocks"] = verdict.blocks(finding);
     json["when"] = when_of(finding);
+    if (const std::string grade = grade_of(finding); !grade.empty()) json["grade"] = grade;
     json["site"] = describe(finding.location);
     for (const Location& site : finding.other_sites) json["other_sites"].push_back(describe(site));
     if (const Excerpt excerpt = sources.excerpt(finding.location, kContextLines); !excerpt.lines.empty()) {

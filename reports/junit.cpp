@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "reports/tally.h"
 #include "reports/terminal.h"
 #include "reports/verdict_text.h"
 
@@ -52,12 +53,20 @@ struct Suite {
   int failures = 0;
   int errors = 0;
   int skipped = 0;
+  int partly_checked = 0;
+  std::int64_t rejected = 0;
   std::string cases;
 
   void add(std::string_view suite, std::string_view name, std::string_view body) {
     ++tests;
     cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\"{}\n", escaped(suite), escaped(name),
                          body.empty() ? "/>" : fmt::format(">\n{}    </testcase>", body));
+  }
+  std::string properties() const {
+    return fmt::format(
+        "    <properties>\n      <property name=\"partly_checked\" value=\"{}\"/>\n"
+        "      <property name=\"rejected_calls\" value=\"{}\"/>\n    </properties>\n",
+        partly_checked, rejected);
   }
   std::string counts() const {
     return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, failures, errors,
@@ -83,17 +92,32 @@ void add_operator(const OperatorResult& result, const Verdict& verdict,
   for (const Gap& gap : verdict.gaps) {
     if (gap.op == result.op) failure.add("unchecked", describe(gap), describe(gap));
   }
+  for (const Regression& regression : verdict.regressions) {
+    if (regression.op == result.op)
+      failure.add(name_of(regression.kind), regression.message, regression.message);
+  }
+  for (const Held& held : verdict.held) {
+    if (held.op == result.op) output += "not gated by a baseline of an earlier opvet: " + held.message + "\n";
+  }
+  for (const std::string& line : gap_lines(result)) output += "partly checked: " + line + "\n";
+  if (const std::string line = rejection_line(result); !line.empty()) output += line + "\n";
 
   const std::string name_space = result.op.substr(0, result.op.find("::"));
   Suite& suite = suites[name_space];
+  suite.partly_checked += result.is_partly_checked() ? 1 : 0;
+  suite.rejected += result.rejected;
   std::string body;
-  if (!failure.text.empty()) {
+  if (result.status() == Status::Error) {
+    ++suite.errors;
+    body = fmt::format("      <error message=\"{}\"/>\n", escaped(result.status_reason()));
+    output += failure.text;
+  } else if (!failure.text.empty()) {
     ++suite.failures;
     body = fmt::format("      <failure type=\"{}\" message=\"{}\">{}</failure>\n", failure.type,
                        escaped(failure.message), escaped_lines(failure.text));
   } else if (result.status() == Status::Unchecked) {
     ++suite.skipped;
-    body = fmt::format("      <skipped message=\"{}\"/>\n", escaped(result.unchecked_reason()));
+    body = fmt::format("      <skipped message=\"{}\"/>\n", escaped(result.status_reason()));
   }
   if (!output.empty()) body += fmt::format("      <system-out>{}</system-out>\n", escaped_lines(output));
   suite.add(name_space, result.op, body);
@@ -104,6 +128,9 @@ void add_operator(const OperatorResult& result, const Verdict& verdict,
 std::string render_junit(const Run& run, const Verdict& verdict) {
   std::map<std::string, Suite> suites;
   for (const OperatorResult& result : run.operators) add_operator(result, verdict, suites);
+  for (const Regression& regression : verdict.regressions) {
+    if (regression.kind == Regression::Kind::Vanished) add_operator({.op = regression.op}, verdict, suites);
+  }
   if (verdict.partial || verdict.vacuous) {
     Suite& suite = suites["opvet"];
     ++suite.errors;
@@ -117,7 +144,7 @@ std::string render_junit(const Run& run, const Verdict& verdict) {
     all.errors += suite.errors;
     all.skipped += suite.skipped;
     all.cases += fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", escaped(name),
-                             suite.counts(), suite.cases);
+                             suite.counts(), suite.properties() + suite.cases);
   }
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"opvet\" {} "

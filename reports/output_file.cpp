@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,5 +114,17 @@ void write_atomically(const std::string& path, std::string_view text) {
     fail(path, error);
   }
 }
+
+/// The lock is on the folder, since the file itself is replaced, or does not exist yet.
+UpdateLock::UpdateLock(const std::string& path)
+    : folder_(::open(fs::absolute(destination_of(path).file).parent_path().c_str(),
+                     O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  if (folder_ < 0) fail(path, errno);
+  // A file system without locks still gets its update.
+  while (::flock(folder_, LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+UpdateLock::~UpdateLock() { ::close(folder_); }
 
 }  // namespace opvet

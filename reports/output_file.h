@@ -1,4 +1,4 @@
-// Writing files so that a failure never leaves half of one. Both functions throw InputError.
+// Writing files so that a failure never leaves half of one. All of it throws InputError.
 #pragma once
 
 #include <string>
@@ -12,5 +12,17 @@ void try_output_path(const std::string& path);
 /// Replaces the file in one step, keeping its permissions and any symbolic link to it. Pipes and devices,
 /// `/dev/stdout` among them, are written as streams.
 void write_atomically(const std::string& path, std::string_view text);
+
+/// While it lives, no other process gets one for the same file. For reading a file and then replacing it.
+class UpdateLock {
+ public:
+  explicit UpdateLock(const std::string& path);
+  ~UpdateLock();
+  UpdateLock(const UpdateLock&) = delete;
+  UpdateLock& operator=(const UpdateLock&) = delete;
+
+ private:
+  int folder_;
+};
 
 }  // namespace opvet

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/call_json.h"
+#include "reports/json_report.h"
 #include "reports/source_files.h"
 #include "reports/tally.h"
 #include "reports/terminal.h"
@@ -69,6 +70,7 @@ std::string message_of(const Finding& finding) {
   };
   add("When", when_of(finding));
   add("Call", finding.call_text);
+  add("Grade", grade_of(finding));
   add("Help", help_of(finding));
   return without_links(text);
 }
@@ -108,6 +110,28 @@ Json result_json(const Finding& finding, Json location, const std::string& repos
   return result;
 }
 
+/// What is no fault of a line of code: what went unchecked, and what else the gate has to say.
+Json notifications_json(const Run& run, const Verdict& verdict) {
+  Json notifications = Json::array();
+  const auto add = [&](Severity level, const std::string& text) {
+    notifications.push_back(
+        {{"level", name_of(level)}, {"message", {{"text", without_links(printable(text))}}}});
+  };
+  for (const std::string& failure : verdict.own_failures) add(Severity::Error, failure);
+  for (const Regression& regression : verdict.regressions) add(Severity::Error, regression.message);
+  for (const Held& held : verdict.held)
+    add(Severity::Note, "not gated by a baseline of an earlier opvet: " + held.message);
+  for (const OperatorResult& result : run.operators) {
+    const bool fails_gate = std::ranges::count(verdict.gaps, result.op, &Gap::op) != 0;
+    if (result.status() == Status::Unchecked)
+      add(fails_gate ? Severity::Error : Severity::Warning,
+          fmt::format("unchecked: {}: {}", result.op, result.status_reason()));
+    for (const std::string& line : gap_lines(result)) add(Severity::Note, "partly checked: " + line);
+    if (const std::string line = rejection_line(result); !line.empty()) add(Severity::Note, line);
+  }
+  return notifications;
+}
+
 }  // namespace
 
 std::string render_sarif(const Run& run, const Verdict& verdict, const std::string& repository) {
@@ -124,7 +148,9 @@ std::string render_sarif(const Run& run, const Verdict& verdict, const std::stri
   const Json sarif_run = {
       {"tool",
        {{"driver", {{"name", "opvet"}, {"version", run.environment.opvet}, {"rules", std::move(rules)}}}}},
-      {"invocations", Json::array({{{"executionSuccessful", !verdict.partial && !verdict.vacuous}}})},
+      {"invocations", Json::array({{{"executionSuccessful", !verdict.is_void()},
+                                    {"toolExecutionNotifications", notifications_json(run, verdict)}}})},
+      {"properties", to_json(tally_of(run))},
       {"results", std::move(results)}};
   return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                {"version", "2.1.0"},

@@ -36,6 +36,11 @@ std::string trace_text(std::span<const std::string> trace) {
   return fmt::format("{}{}", shown < trace.size() ? "... -> " : "", fmt::join(trace.last(shown), " -> "));
 }
 
+std::string invented_text(const Finding& finding) {
+  if (finding.invented == Invented::Nothing) return {};
+  return fmt::format("(opvet chose: {})", fmt::join(names_of(finding.invented), ", "));
+}
+
 std::string headline(const Finding& finding, const Paint& paint) {
   const std::string label = fmt::format("{}[{}]", name_of(finding.severity), name_of(finding.rule));
   return fmt::format("{}{}{}\n", paint.graded(finding.severity, label),
@@ -63,9 +68,10 @@ std::string finding_text(const Finding& finding, const Paint& paint, SourceFiles
     }
   };
   field("when", {when_of(finding)});
-  field("call", {finding.call_text});
+  field("call", {finding.call_text, invented_text(finding)});
   field("trace", {trace_text(finding.trace)});
-  if (finding.cause != finding.op) field("cause", {finding.cause});
+  if (finding.cause != finding.op && !finding.inherited) field("cause", {finding.cause});
+  field("grade", {grade_of(finding)});
   Lines sites;
   for (const Location& site : finding.other_sites) sites.push_back(describe(site));
   field("also", sites);
@@ -89,28 +95,41 @@ std::string list_text(std::string_view title, const Lines& lines, const Terminal
   return out + "\n";
 }
 
-/// What a pass doesn't cover: whole operators, single checks, and what specs set aside.
+/// One line for each rule: its first note, and how many more there are.
+std::string notes_text(const std::vector<const Finding*>& findings, const Paint& paint) {
+  std::map<Rule, std::vector<const Finding*>> by_rule;
+  for (const Finding* finding : findings) {
+    if (!finding->baselined && finding->severity == Severity::Note) by_rule[finding->rule].push_back(finding);
+  }
+  std::string out;
+  for (const auto& [rule, notes] : by_rule) {
+    out += headline(*notes.front(), paint);
+    out.pop_back();
+    if (notes.front()->inherited) out += fmt::format(" (inherited from {})", printable(notes.front()->cause));
+    if (notes.size() > 1)
+      out += fmt::format(" (and {} more; --verbose lists them)", fmt::group_digits(notes.size() - 1));
+    out += "\n";
+  }
+  return out.empty() ? out : out + "\n";
+}
+
+/// What a pass doesn't cover: whole operators, single checks and calls, and what specs set aside.
 std::string gaps_text(const Run& run, const TerminalOptions& options) {
   Lines operators;
   Lines checks;
+  Lines rejections;
   Lines waived;
   for (const OperatorResult& result : run.operators) {
     for (const Waived& waiver : result.waived) {
       waived.push_back(fmt::format("{} [{}]: {}", result.op, name_of(waiver.rule), waiver.reason));
     }
-    if (result.status() == Status::Unchecked) {
-      operators.push_back(fmt::format("{}: {}", result.op, result.unchecked_reason()));
-      continue;
-    }
-    std::map<std::string, Lines> by_reason;
-    for (const auto& [name, outcome] : result.checks) {
-      if (is_open(outcome)) by_reason[outcome.reason].push_back(name);
-    }
-    for (const auto& [reason, names] : by_reason) {
-      checks.push_back(fmt::format("{} ({}): {}", result.op, fmt::join(names, ", "), reason));
-    }
+    if (result.status() == Status::Unchecked || result.status() == Status::Error)
+      operators.push_back(fmt::format("{}: {}", result.op, result.status_reason()));
+    std::ranges::move(gap_lines(result), std::back_inserter(checks));
+    if (std::string line = rejection_line(result); !line.empty()) rejections.push_back(std::move(line));
   }
   return list_text("waived by a spec:", options.verbose ? waived : Lines{}, options) +
+         list_text("rejected calls:", rejections, options) +
          list_text("checks that reached no conclusion:", checks, options) +
          list_text("unchecked operators:", operators, options);
 }
@@ -133,10 +152,15 @@ std::string summary_text(const Run& run, const Paint& paint) {
   std::string out = fmt::format(
       "{}: {} passed, {} failed, {} unchecked", paint.bold(counted(std::ssize(run.operators), "operator")),
       fmt::group_digits(tally.passed), fmt::group_digits(tally.failed), fmt::group_digits(tally.unchecked));
+  if (tally.own_failures > 0)
+    out += fmt::format(", {} on which opvet failed", fmt::group_digits(tally.own_failures));
+  if (tally.partly_checked > 0)
+    out += fmt::format("; {} partly checked", fmt::group_digits(tally.partly_checked));
   if (run.shard.count > 1) out += fmt::format(" (shard {}/{})", run.shard.index, run.shard.count);
-  out += fmt::format("\n{}; {} and {} compared in {:.1f} s\n", counted(tally.calls, "call"),
-                     counted(tally.choices, "wrapped/plain choice"),
-                     counted(tally.other_runs, "other result"), run.seconds);
+  out += fmt::format(
+      "\n{}{}; {} and {} compared in {:.1f} s\n", counted(tally.calls, "call"),
+      tally.rejected > 0 ? fmt::format(" accepted, {} rejected", fmt::group_digits(tally.rejected)) : "",
+      counted(tally.choices, "wrapped/plain choice"), counted(tally.other_runs, "other result"), run.seconds);
   out += fuzz_text(run);
   out += fmt::format("{}, {}, {}", graded(Severity::Error, tally.errors),
                      graded(Severity::Warning, tally.warnings), graded(Severity::Note, tally.notes));
@@ -178,6 +202,14 @@ std::string when_of(const Finding& finding) {
   return text;
 }
 
+std::string grade_of(const Finding& finding) {
+  Lines reasons;
+  if (finding.inherited)
+    reasons.push_back(fmt::format("inherited from {}, which shows it alone", finding.cause));
+  if (finding.standing == Standing::Exotic) reasons.push_back("an exotic call: " + finding.why_exotic);
+  return fmt::to_string(fmt::join(reasons, "; "));
+}
+
 std::string render_finding(const Finding& finding, bool colour) {
   SourceFiles sources;
   return finding_text(finding, Paint{colour}, sources);
@@ -191,16 +223,11 @@ std::string render_run(const Run& run, const TerminalOptions& options) {
   std::ranges::stable_sort(findings, {},
                            [](const Finding* f) { return std::pair(!f->baselined, f->severity); });
   SourceFiles sources;
-  std::string notes;
-  std::string graver;
+  if (!options.verbose) out += notes_text(findings, paint);
   for (const Finding* finding : findings) {
-    if (options.verbose || (!finding->baselined && finding->severity != Severity::Note)) {
-      graver += finding_text(*finding, paint, sources) + "\n";
-    } else if (!finding->baselined) {
-      notes += headline(*finding, paint);
-    }
+    if (options.verbose || (!finding->baselined && finding->severity != Severity::Note))
+      out += finding_text(*finding, paint, sources) + "\n";
   }
-  out += notes + (notes.empty() ? "" : "\n") + graver;
 
   for (const std::string& note : run.notes) {
     out += fmt::format("{}: {}\n", paint.graded(Severity::Note, "note"), printable(note));

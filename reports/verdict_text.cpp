@@ -50,6 +50,15 @@ std::string render_verdict(const Verdict& verdict, bool colour) {
   if (!verdict.stale.empty()) help("--update-baseline removes stale entries");
   for (const Gap& gap : verdict.gaps) line(Severity::Error, "unchecked", describe(gap));
   if (!verdict.gaps.empty()) help("give it a spec or a calls file, or accept the gap with --update-baseline");
+  for (const Regression& regression : verdict.regressions)
+    line(Severity::Error, name_of(regression.kind), regression.message);
+  if (!verdict.regressions.empty()) help("if that is meant, accept it with --update-baseline");
+  for (const Held& held : verdict.held) line(Severity::Note, "upgrade", held.message);
+  if (!verdict.held.empty())
+    help(
+        "the baseline is of an earlier opvet, so these do not fail the gate. Read them, then accept them "
+        "with --update-baseline; new ones fail from then on");
+  for (const std::string& failure : verdict.own_failures) line(Severity::Error, "opvet", failure);
   if (!out.empty()) out = "\n" + out + "\n";
 
   const std::string against =

@@ -11,7 +11,8 @@ namespace opvet {
 std::string describe(const BaselineEntry& stale_entry);
 std::string describe(const Gap& gap);
 
-/// For the terminal, after `render_run`: stale entries, unexcused operators, and whether the gate passes.
+/// For the terminal, after `render_run`: stale entries, unexcused operators, regressions, and whether the
+/// gate passes.
 std::string render_verdict(const Verdict& verdict, bool colour);
 
 /// For the terminal: what an update changed.

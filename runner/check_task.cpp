@@ -4,84 +4,76 @@
 
 #include <algorithm>
 
-#include "model/check_names.h"
+#include "checker/judge/standing.h"
+#include "model/call_json.h"
 #include "op_registry/generator/generator.h"
+#include "runner/replay.h"
 
 namespace opvet {
 namespace {
 
 constexpr int kMostHangs = 3;
 
-void check_each(const std::vector<Call>& calls, Executor& executor, JobResult& done) {
+void check_each(const Job& job, const std::vector<Call>& calls, Executor& executor, OperatorResult& result) {
   int hangs = 0;
+  std::vector<KeptCall> candidates;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     if (hangs == kMostHangs) {
-      done.notes.push_back(fmt::format("{} hung on {} calls, so its last {} were not checked", calls[i].op,
-                                       hangs, calls.size() - i));
-      return;
+      result.notes.push_back(fmt::format("{} hung on {} calls, so its last {} were not checked", calls[i].op,
+                                         hangs, calls.size() - i));
+      break;
     }
-    OperatorResult part = executor.check(calls[i], {.position = done.result.calls});
+    const std::string fingerprint = is_vouched_for(calls[i]) ? fingerprint_of(calls[i]) : "";
+    const bool was_accepted =
+        job.known != nullptr && std::ranges::binary_search(job.known->accepted, fingerprint);
+    OperatorResult part = executor.check(
+        calls[i], {.position = result.calls, .promise = was_accepted ? Promise::Baseline : Promise::Origin});
     hangs += static_cast<int>(std::ranges::count(part.findings, Rule::RuntimeTimeout, &Finding::rule));
-    merge(done.result, std::move(part));
+    if (!fingerprint.empty() && part.calls + part.rejected > 0)
+      (part.calls > 0 ? result.accepted : result.refused).push_back(fingerprint);
+    if (!part.this_call.call.op.empty()) candidates.push_back(std::exchange(part.this_call, {}));
+    merge(result, std::move(part));
   }
+  for (KeptCall& candidate : candidates) candidate.lapsed.clear();
+  result.kept = worth_keeping({}, std::move(candidates));
 }
 
-OperatorResult replay(const BaselineEntry& entry, Executor& executor) {
-  OperatorResult part = executor.check(entry.call, {.only_check = entry.check});
-  if (std::ranges::count(kComplianceChecks, entry.check) != 0 || entry.check == kPlainRun) return part;
-  // The other checks derive variants, and from a call that was itself one they reach calls that no run has
-  // made. What they find there would fail a baseline that was only just adopted.
-  std::erase_if(part.findings, [&](const Finding& finding) { return finding.id() != entry.id; });
-  // A wrong derivative is a warning only on complex values that opvet put into a real call, and the stored
-  // call no longer shows that.
-  if (entry.rule == Rule::AutogradWrong) {
-    for (Finding& finding : part.findings) finding.severity = std::min(finding.severity, entry.severity);
+/// An operator that fails on every real input may still take those, and would pass without a word.
+bool are_guesses_without_dimensions(const std::vector<Call>& calls) {
+  int tensors = 0;
+  std::size_t dimensions = 0;
+  for (const Call& call : calls) {
+    if (call.origin != Origin::Guessed) return false;
+    for_each_tensor_of(call, [&](const TensorValue& tensor) {
+      ++tensors;
+      dimensions += tensor.shape.size();
+    });
   }
-  // Some findings come only later, from the operator's whole table.
-  if (!part.findings.empty()) part.dtypes = {};
-  for (auto& [name, outcome] : part.checks) {
-    if (outcome.status != Status::Fail || part.status() == Status::Fail) continue;
-    outcome.status = outcome.runs > 0 ? Status::Pass : Status::Inconclusive;
-  }
-  return part;
+  return tensors > 0 && dimensions == 0;
 }
 
 }  // namespace
 
 JobResult check_operator(const Plan& plan, const Job& job, Executor& executor) {
   JobResult done{{.op = job.info->name, .source = "given", .described_at = job.first_call}};
-  if (job.calls.empty()) {
+  if (job.uncovered) {
+    done.result.source = kUncovered;
+    done.result.reason = "the calls files of the config have no call of it";
+  } else if (job.calls.empty()) {
     done.result.source = source_of_calls(*job.info, plan.specs);
     const auto generator = make_generator(*job.info, plan.specs, executor, plan.settings.seed);
-    const std::vector<Call> samples = generator->samples(plan.settings.seed);
-    if (samples.empty()) done.result.reason = generator->failure();
-    check_each(samples, executor, done);
+    const std::vector<Call> calls = generator->samples(plan.settings.seed);
+    check_each(job, calls, executor, done.result);
+    if (done.result.calls > 0 && are_guesses_without_dimensions(calls)) {
+      done.result.notes.push_back(fmt::format(
+          "{} accepted only guesses whose tensors are all 0-dim; if it should take others, give a call",
+          job.info->name));
+    }
+    if (done.result.calls == 0 && !generator->failure().empty()) done.result.reason = generator->failure();
   } else {
-    check_each(job.calls, executor, done);
+    check_each(job, job.calls, executor, done.result);
   }
-  replay_calls(job, executor, done.result);
   return done;
-}
-
-void replay_calls(const Job& job, Executor& executor, OperatorResult& result) {
-  for (const BaselineEntry& entry : job.replay) {
-    OperatorResult part = replay(entry, executor);
-    // The counts describe the run's own calls, unless there is no other.
-    if (result.calls > 0) part.calls = 0;
-    if (result.calls + result.rejected > 0) part.rejected = 0;
-    if (!result.reason.empty()) part.reason.clear();
-    const std::vector<Finding> replayed = part.findings;
-    merge(result, std::move(part));
-    // While an entry's call still shows its fault it stays the witness, so that an update changes nothing.
-    const auto witness = std::ranges::find(replayed, entry.id, &Finding::id);
-    const auto kept = std::ranges::find(result.findings, entry.id, &Finding::id);
-    if (witness == replayed.end() || witness->severity < kept->severity) continue;
-    const Finding other = std::exchange(*kept, *witness);
-    kept->combinations = other.combinations;
-    kept->other_sites = other.other_sites;
-    if (!other.location.empty()) kept->other_sites.push_back(other.location);
-    std::erase(kept->other_sites, kept->location);
-  }
 }
 
 }  // namespace opvet

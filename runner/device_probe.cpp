@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "checker/dtype/device.h"
+#include "checker/run/device.h"
 #include "model/error.h"
 #include "runner/child.h"
 

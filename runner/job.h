@@ -20,13 +20,13 @@ struct Job {
   const OperatorInfo* info = nullptr;
   std::vector<Call> calls;  ///< Given ones. If there are none, they are generated.
   FileLine first_call;
-  std::vector<BaselineEntry> replay;  ///< Their calls are checked as well.
+  const BaselineOperator* known = nullptr;  ///< What the baseline holds of it, if anything.
+  bool uncovered = false;                   ///< The config's calls files have no call of it.
 };
 
 struct JobResult {
   OperatorResult result;
-  std::vector<std::string> notes;  ///< For the run as a whole.
-  std::string text;                ///< Whatever else the task made.
+  std::string text;  ///< Whatever else the task made.
 };
 
 /// What is done for each job. It runs in a supervisor process, so it must run operators through the executor
@@ -39,7 +39,7 @@ struct Plan {
   Settings settings;
   SpecSet specs;
   int processes = 1;
-  double timeout = 30;               ///< Seconds for one check of one call.
+  double timeout = 30;               ///< Seconds for one execution.
   std::int64_t memory_limit = 4096;  ///< MiB that a worker may allocate.
 };
 

@@ -28,6 +28,7 @@ struct Bounded {
 
 struct Logbook::Pages {
   std::atomic<Clock::rep> started;
+  std::atomic<bool> running;
   Bounded<char, 64> check;
   Bounded<char, 512> last_words;
   Bounded<std::uintptr_t, 128> frames;
@@ -50,11 +51,14 @@ void Logbook::clear() {
   pages_->script_function.size = pages_->script_file.size = 0;
   pages_->script_line = 0;
   start_check({});
+  set_running(false);
 }
 
-void Logbook::start_check(std::string_view check) {
-  pages_->check.assign(check);
+void Logbook::start_check(std::string_view check) { pages_->check.assign(check); }
+
+void Logbook::set_running(bool running) {
   pages_->started = Clock::now().time_since_epoch().count();
+  pages_->running = running;
 }
 
 void Logbook::set_call(const Call& call) {
@@ -77,6 +81,7 @@ void Logbook::note_script(const Location& script) {
 void Logbook::note_last_words(std::string_view words) { pages_->last_words.assign(words); }
 
 Clock::time_point Logbook::started() const { return Clock::time_point(Clock::duration(pages_->started)); }
+bool Logbook::is_running() const { return pages_->running; }
 std::string Logbook::check() const { return pages_->check.text(); }
 std::string Logbook::last_words() const { return pages_->last_words.text(); }
 Backtrace Logbook::backtrace() const {

@@ -22,12 +22,15 @@ class Logbook {
 
   // The worker writes; the last two are safe in a signal handler.
   void start_check(std::string_view check);
+  /// An execution starts or ends. Either restarts the clock.
+  void set_running(bool running);
   void set_call(const Call& call);
   void note_frames();
   void note_script(const Location& script);
   void note_last_words(std::string_view words);
 
   Clock::time_point started() const;
+  bool is_running() const;
 
   // These are read once the worker is dead.
   std::string check() const;

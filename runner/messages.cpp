@@ -5,14 +5,14 @@
 namespace opvet {
 
 void fields(auto& io, MaybeConst<Request> auto& request) {
-  each(io, request.call, request.probe, request.position, request.only_check, request.finished,
-       request.fatal);
+  each(io, request.call, request.probe, request.options.position, request.options.only_check,
+       request.options.promise, request.options.follows_inner_calls, request.finished, request.fatal);
 }
 void fields(auto& io, MaybeConst<Probe> auto& probe) {
-  each(io, probe.answer, probe.error, probe.outputs, probe.finite, probe.differentiable);
+  each(io, probe.answer, probe.error, probe.outputs, probe.finite, probe.differentiable, probe.findings);
 }
 void fields(auto& io, MaybeConst<JobResult> auto& result) {
-  each(io, result.result.op, result.result, result.result.findings, result.notes, result.text);
+  each(io, result.result.op, result.result, result.result.findings, result.text);
 }
 
 std::string encode_request(const Request& request) { return to_bytes(request); }

@@ -14,8 +14,7 @@ namespace opvet {
 struct Request {
   Call call;
   std::optional<ProbeDepth> probe;  ///< Absent: run the checks.
-  std::int64_t position = 0;
-  std::string only_check;
+  CheckRequest options;
   std::vector<std::string> finished;  ///< Checks that an earlier worker got through.
   std::vector<std::uint64_t> fatal;   ///< Hashes of the variants that killed it.
 };

@@ -72,6 +72,12 @@ JobResult not_done(const Job& job, std::string reason) {
            .reason = std::move(reason)}};
 }
 
+JobResult failed(const Job& job, std::string failure) {
+  JobResult done = not_done(job, {});
+  done.result.failure = std::move(failure);
+  return done;
+}
+
 struct Lane {
   std::unique_ptr<Child> supervisor;
   std::optional<std::size_t> job;
@@ -120,8 +126,7 @@ class Scheduler {
       try {
         channel.send(encode_result(supervisor.run(job, task_)));
       } catch (const std::exception& error) {
-        channel.send(
-            encode_result(not_done(job, fmt::format("opvet could not finish it: {}", error.what()))));
+        channel.send(encode_result(failed(job, fmt::format("opvet could not finish it: {}", error.what()))));
       }
     }
   }
@@ -144,7 +149,7 @@ class Scheduler {
     lane.supervisor.reset();
     if (retried_[job]) {
       on_done(results_[job].emplace(
-          not_done(jobs_[job], "opvet's own process died with " + describe_wait_status(status))));
+          failed(jobs_[job], "opvet's own process died with " + describe_wait_status(status))));
     } else {
       retried_[job] = true;
       waiting_.push_front(job);

@@ -5,20 +5,22 @@
 
 #include <algorithm>
 
-#include "checker/core/make_finding.h"
+#include "checker/checks.h"
+#include "checker/confirm.h"
 #include "checker/engine.h"
+#include "checker/judge/standing.h"
 #include "model/call_codec.h"
-#include "model/check_names.h"
 #include "op_registry/registry.h"
-#include "runner/last_rites.h"
+#include "runner/replay.h"
 #include "runner/worker.h"
+#include "runner/worker_death.h"
 #include "subclass_wrapper/blame.h"
 
 namespace opvet {
 namespace {
 
-/// A probe is one small call, so it needn't get the time of a whole check.
-constexpr double kLongestProbe = 5;
+/// Seconds between two executions, after which opvet itself has hung. It says nothing of the operator.
+constexpr double kLongestPause = 600;
 constexpr int kMostFatalVariants = 3;
 constexpr auto kLivenessInterval = std::chrono::milliseconds(500);
 
@@ -26,27 +28,39 @@ bool killed_from_outside(int status) {
   return WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
 }
 
+bool starts_derivative(std::string_view name) {
+  return std::ranges::any_of(
+      all_checks(), [&](const Check& check) { return check.name == name && check.starts_derivative; });
+}
+
 }  // namespace
 
 JobResult Supervisor::run(const Job& job, const Task& task) {
   aside_ = {};
   JobResult done = task(job, *this);
-  for (Finding& finding : aside_.result.findings) {
-    if (finding.op == job.info->name) add_finding(done.result.findings, std::move(finding));
-  }
-  done.notes.insert(done.notes.end(), aside_.notes.begin(), aside_.notes.end());
-  conclude(*job.info, plan_.specs.claims_for(*job.info), plan_.settings, done.result);
+  const Claims claims = plan_.specs.claims_for(*job.info);
+  std::erase_if(aside_.findings, [&](const Finding& finding) { return finding.op != job.info->name; });
+  filter_findings(claims, plan_.settings, aside_);
+  merge(done.result, std::exchange(aside_, {}));
+  confirm_findings(*job.info, claims, *this, done.result.findings);
+  replay_baseline(job, claims, plan_.settings, *this, done.result);
+  merge(done.result, std::exchange(aside_, {}));
+  conclude(*job.info, claims, plan_.settings, done.result);
   return done;
 }
 
-/// False once the worker has ended or its current check has had its time.
+/// False once the worker has ended or its current execution has had its time.
 bool Supervisor::wait_for_reply(double timeout) {
-  const auto allowed = std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(timeout));
-  while (true) {
-    const Clock::duration left = logbook_.started() + allowed - Clock::now();
-    if (worker_->channel().wait(std::min<Clock::duration>(left, kLivenessInterval))) return true;
-    if (worker_->has_ended() || Clock::now() >= logbook_.started() + allowed) return false;
+  const auto time_left = [&] {
+    const std::chrono::duration<double> allowed(logbook_.is_running() ? timeout
+                                                                      : std::max(timeout, kLongestPause));
+    return logbook_.started() + std::chrono::duration_cast<Clock::duration>(allowed) - Clock::now();
+  };
+  const auto interval = std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(timeout));
+  while (!worker_->channel().wait(std::min<Clock::duration>({time_left(), interval, kLivenessInterval}))) {
+    if (worker_->has_ended() || time_left() <= Clock::duration::zero()) return false;
   }
+  return true;
 }
 
 std::optional<Supervisor::Death> Supervisor::attempt(const Request& request, double timeout,
@@ -67,6 +81,7 @@ std::optional<Supervisor::Death> Supervisor::attempt(const Request& request, dou
     if (!wait_for_reply(timeout)) {
       if (worker_->has_ended()) break;
       death.timeout = timeout;
+      death.in_operator = logbook_.is_running();
       worker_->signal(kTimeoutSignal);
       worker_->channel().wait(kLivenessInterval);
       break;
@@ -108,44 +123,52 @@ std::optional<Supervisor::Death> Supervisor::execute(const Request& request, dou
   return second;
 }
 
-Finding Supervisor::finding_for(const Death& death) const {
+Finding Supervisor::finding_for(const Death& death, Promise promise) const {
+  if (!death.in_operator)
+    throw std::runtime_error(fmt::format("its own work in {} does not end", death.check));
   const std::string words = logbook_.last_words();
   const std::string text =
       death.timeout ? fmt::format("does not return within {:g} s", *death.timeout)
                     : fmt::format("kills its process with {}{}{}", describe_wait_status(death.status),
                                   words.empty() ? "" : ": ", words);
-  Finding finding = make_finding(get_operator(death.call.op), death.call, plan_.settings.seed,
-                                 death.timeout ? Rule::RuntimeTimeout : Rule::RuntimeCrash, {}, text);
+  const OperatorInfo& info = get_operator(death.call.op);
+  const Fault fault{.rule = death.timeout ? Rule::RuntimeTimeout : Rule::RuntimeCrash,
+                    .text = text,
+                    .never_returned = death.check == kPlainRun && promise != Promise::Baseline,
+                    .could_be_misuse = !starts_derivative(death.check) && promise != Promise::Baseline};
+  Finding finding = make_finding(info, plan_.specs.claims_for(info), death.call, plan_.settings.seed, fault);
   finding.check = death.check;
   finding.location = blame(logbook_.backtrace());
-  if (death.call.origin == Origin::Guessed) {
-    finding.severity = Severity::Warning;
-    finding.help =
-        fmt::format("{}; the call was guessed, so it may break a precondition that a spec could state",
-                    info_of(finding.rule).remedy);
-  }
   return finding;
 }
 
 Probe Supervisor::probe(const Call& call, ProbeDepth depth) {
   Probe answer;
-  const auto death = execute({call, depth}, std::min(plan_.timeout, kLongestProbe),
-                             [&](Reply /*kind*/, std::string_view body) { answer = decode_probe(body); });
-  if (!death) return answer;
-  Finding finding = finding_for(*death);
-  answer = {Probe::Answer::Died, finding.message};
-  add_finding(aside_.result.findings, std::move(finding));
+  const auto death = execute({call, depth}, plan_.timeout, [&](Reply kind, std::string_view body) {
+    if (kind == Reply::Probed) {
+      answer = decode_probe(body);
+    } else {
+      merge(aside_, decode_result(body).result);
+    }
+  });
+  if (death) {
+    Finding finding = finding_for(*death, Promise::Nobody);
+    answer = {death->timeout ? Probe::Answer::Hung : Probe::Answer::Died, finding.message};
+    answer.findings.push_back(std::move(finding));
+  }
+  for (Finding& finding : std::exchange(answer.findings, {}))
+    add_finding(aside_.findings, std::move(finding));
   return answer;
 }
 
 OperatorResult Supervisor::check(const Call& call, const CheckRequest& options) {
   if (options.fresh_worker) worker_.reset();
-  Request request{.call = call, .position = options.position, .only_check = options.only_check};
+  Request request{.call = call, .options = options};
   OperatorResult result{call.op};
   const Listener collect = [&](Reply /*kind*/, std::string_view body) {
     OperatorResult part = decode_result(body).result;
     // Each new worker repeats the plain run.
-    if (part.checks.empty() && result.calls + result.rejected > 0) return;
+    if (part.calls + part.rejected > 0 && result.calls + result.rejected > 0) return;
     for (const auto& [name, outcome] : part.checks) request.finished.push_back(name);
     merge(result, std::move(part));
   };
@@ -153,18 +176,22 @@ OperatorResult Supervisor::check(const Call& call, const CheckRequest& options) 
   while (const auto death =
              execute(request, options.timeout > 0 ? options.timeout : plan_.timeout, collect)) {
     OperatorResult part{call.op};
-    part.findings.push_back(finding_for(*death));
+    const bool in_variant = hash_of(death->call) != hash_of(call);
+    part.findings.push_back(finding_for(*death, in_variant ? Promise::Nobody : options.promise));
+    if (!in_variant) part.this_call.faults = {part.findings.front().id()};
     const std::string message = part.findings.front().message;
     const OperatorInfo& info = get_operator(call.op);
     filter_findings(plan_.specs.claims_for(info), plan_.settings, part);
     const bool in_plain_run = death->check == kPlainRun;
-    const bool in_variant = hash_of(death->call) != hash_of(call);
-    const bool gives_up = !in_variant || death->timeout || ++deaths[death->check] > kMostFatalVariants;
+    const bool gives_up = !in_variant || death->call.op != call.op || death->timeout ||
+                          ++deaths[death->check] > kMostFatalVariants;
     if (in_plain_run) {
       part.reason = message;
-    } else if (part.status() == Status::Fail || gives_up) {
-      part.checks[death->check] = {part.status() == Status::Fail ? Status::Fail : Status::Inconclusive, 0,
-                                   message};
+    } else {
+      Outcome outcome{Status::Inconclusive, 0, message};
+      if (part.status() == Status::Fail) outcome.errors = {part.findings.front().id()};
+      if (gives_up || !outcome.errors.empty()) part.checks[death->check] = std::move(outcome);
+      if (gives_up) part.this_call.lapsed[death->check] = message;
     }
     merge(result, std::move(part));
     // A fence is checked when its tensor is freed, which may be after the last check has reported.

@@ -18,7 +18,7 @@ class Supervisor final : public Executor {
   Supervisor(const Plan& plan, std::string scratch, const Channel& to_scheduler)
       : plan_(plan), scratch_(std::move(scratch)), to_scheduler_(to_scheduler) {}
 
-  /// Does the task, and draws the conclusions.
+  /// Does the task, confirms its findings, replays the baseline's calls and draws the conclusions.
   JobResult run(const Job& job, const Task& task);
 
   Probe probe(const Call& call, ProbeDepth depth) override;
@@ -29,6 +29,7 @@ class Supervisor final : public Executor {
     std::string check;
     Call call;
     std::optional<double> timeout;
+    bool in_operator = true;  ///< False if it was opvet's own work that ran out of time.
     int status = 0;
   };
   using Listener = std::function<void(Reply, std::string_view)>;
@@ -36,7 +37,7 @@ class Supervisor final : public Executor {
   std::optional<Death> attempt(const Request& request, double timeout, const Listener& listener);
   std::optional<Death> execute(const Request& request, double timeout, const Listener& listener);
   bool wait_for_reply(double timeout);
-  Finding finding_for(const Death& death) const;
+  Finding finding_for(const Death& death, Promise promise) const;
 
   const Plan& plan_;
   std::string scratch_;
@@ -45,7 +46,7 @@ class Supervisor final : public Executor {
   std::unique_ptr<Child> worker_;
   std::string previous_operator_;  ///< The last other one that this worker ran.
   std::string current_operator_;
-  JobResult aside_;  ///< What happened beside the answers: crashes while probing, and notes.
+  OperatorResult aside_;  ///< What happened beside the answers: faults met while probing, and notes.
 };
 
 }  // namespace opvet

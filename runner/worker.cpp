@@ -7,12 +7,12 @@
 
 #include "checker/engine.h"
 #include "model/call_codec.h"
-#include "model/check_names.h"
 #include "model/error.h"
+#include "model/text.h"
 #include "op_registry/registry.h"
-#include "runner/last_rites.h"
 #include "runner/messages.h"
 #include "runner/torch/worker_state.h"
+#include "runner/worker_death.h"
 
 namespace opvet {
 namespace {
@@ -22,14 +22,16 @@ class LogbookMonitor final : public Monitor {
   LogbookMonitor(const Request& request, Logbook& logbook) : request_(request), logbook_(logbook) {}
 
   bool start_check(std::string_view check) override {
-    const bool wanted =
-        check == kPlainRun || ((request_.only_check.empty() || request_.only_check == check) &&
-                               std::ranges::find(request_.finished, check) == request_.finished.end());
+    const bool wanted = std::ranges::count(request_.finished, check) == 0;
     if (wanted) logbook_.start_check(check);
     return wanted;
   }
 
   void executing(const Call& call) override { logbook_.set_call(call); }
+  void set_running(bool running) override { logbook_.set_running(running); }
+  void keeping(const c10::DataPtr& memory) override { check_fences(memory); }
+  bool follows_inner_calls() const override { return request_.options.follows_inner_calls; }
+  void entering(const Call& inner) override { logbook_.set_call(inner); }
 
   bool is_fatal(const Call& call) override {
     return !request_.fatal.empty() && std::ranges::count(request_.fatal, hash_of(call)) != 0;
@@ -81,21 +83,25 @@ class Worker {
     LogbookMonitor monitor(request, logbook_);
     try {
       if (fchdir(request.call.origin == Origin::Given ? home_ : scratch_) != 0)
-        throw InputError("cannot enter the scratch folder");
+        throw std::runtime_error("cannot enter the scratch folder");
       const Subject& subject = subject_for(request.call.op);
       if (request.probe) {
         reply(Reply::Probed,
               encode_probe(probe_call(subject, request.call, plan_.settings, *request.probe, monitor)));
       } else {
-        check_call(subject, request.call, plan_.settings, request.position, monitor,
+        check_call(subject, request.call, plan_.settings, request.options, monitor,
                    [&](OperatorResult part) { reply(Reply::Part, encode_result({std::move(part)})); });
       }
-    } catch (const std::exception& error) {
+    } catch (const InputError& misfit) {
+      // A call of a baseline or a corpus may no longer fit the schema.
       if (request.probe) {
-        reply(Reply::Probed, encode_probe({.error = error.what()}));
+        reply(Reply::Probed, encode_probe({Probe::Answer::Unbuildable, misfit.what()}));
       } else {
-        reply(Reply::Part, encode_result({{.op = request.call.op, .rejected = 1, .reason = error.what()}}));
+        reply(Reply::Part, encode_result({{.op = request.call.op, .rejected = 1, .reason = misfit.what()}}));
       }
+    } catch (const std::exception& error) {
+      reply(Reply::Part,
+            encode_result({{.op = request.call.op, .failure = "opvet failed: " + first_line(error.what())}}));
     }
   }
 
@@ -123,7 +129,7 @@ class Worker {
 
 void serve(const Plan& plan, const std::string& scratch, Logbook& logbook, Channel& channel) {
   silence_standard_streams();
-  prepare_last_rites(logbook, plan.settings.in_python);
+  log_deaths_in(logbook, plan.settings.in_python);
   // An accelerator's driver maps far more than it uses.
   if (plan.settings.device == "cpu" || plan.settings.device == "lazy") limit_memory(plan.memory_limit);
   prepare_libtorch();

@@ -5,13 +5,13 @@
 #include <link.h>
 
 #include <algorithm>
-#include <cpptrace/basic.hpp>
-#include <cpptrace/utils.hpp>
 #include <filesystem>
 #include <initializer_list>
 #include <map>
 #include <mutex>
 
+#include "model/symbols.h"
+#include "subclass_wrapper/debug_info.h"
 #include "subclass_wrapper/symbol_table.h"
 
 namespace opvet {
@@ -69,22 +69,6 @@ Frame locate(std::uintptr_t address) {
   return frame;
 }
 
-/// `ns::f` from a signature. A kernel that was inlined into the dispatcher's wrapper survives as its template
-/// argument.
-std::string function_name(std::string symbol) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (std::size_t at = symbol.find(kAnonymous); at != std::string::npos; at = symbol.find(kAnonymous, at)) {
-    symbol.erase(at, kAnonymous.size());
-  }
-  const std::size_t pointer = symbol.find(", &", symbol.find("CompileTimeFunctionPointer<"));
-  if (pointer != std::string::npos) {
-    const std::size_t start = symbol.find_first_not_of(", &(", pointer);
-    return symbol.substr(start, symbol.find_first_of("(<>", start) - start);
-  }
-  const std::string name = cpptrace::prune_symbol(symbol.substr(0, symbol.find(" [clone")));
-  return name.substr(0, name.find("::<lambda"));
-}
-
 bool is_library_code(const Location& location) {
   if (location.file.empty()) {
     return starts_with_any(
@@ -99,19 +83,14 @@ bool is_library_code(const Location& location) {
 }
 
 /// What stands at one address of the author's module, inlined calls first.
-std::vector<Location> resolve(std::uintptr_t address, const Frame& frame) {
-  std::vector<Location> locations;
-  for (const auto& resolved : cpptrace::raw_trace{{address}}.resolve()) {
-    if (resolved.line.value_or(0) == 0) continue;
-    locations.push_back({function_name(resolved.symbol),
-                         std::filesystem::path(resolved.filename).lexically_normal(),
-                         static_cast<int>(resolved.line.value())});
-  }
+std::vector<Location> resolve(const Frame& frame) {
+  std::vector<Location> locations = source_lines(frame.module, frame.offset);
+  for (Location& location : locations) location.function = function_name(location.function);
   if (!locations.empty()) return locations;
   std::map<std::uintptr_t, std::string> names{{frame.offset, {}}};
   look_up_symbols(frame.module, names);
   const std::string& symbol = names[frame.offset];
-  if (!symbol.empty()) return {{function_name(cpptrace::demangle(symbol))}};
+  if (!symbol.empty()) return {{function_name(symbol)}};
   return {{fmt::format("{}+{:#x}", std::filesystem::path(frame.module).filename().string(), frame.offset)}};
 }
 
@@ -147,7 +126,7 @@ Location blame_torch(const std::vector<Frame>& frames) {
   bool left_offender = false;
   for (const Frame& frame : frames) {
     if (frame.owner != Owner::Torch) continue;
-    const std::string function = function_name(cpptrace::demangle(torch_symbol(frame, frames)));
+    const std::string function = function_name(torch_symbol(frame, frames));
     if (!is_plumbing(function, left_offender)) return {function};
     left_offender = left_offender || (function.starts_with("at::_ops::") && function.ends_with("::call"));
   }
@@ -161,7 +140,7 @@ Location search(const Backtrace& backtrace) {
     const Frame& frame = frames.emplace_back(locate(address));
     if (frame.owner == Owner::Interpreter && !backtrace.script.empty()) return backtrace.script;
     if (frame.owner != Owner::Author) continue;
-    for (const Location& location : resolve(address, frame)) {
+    for (const Location& location : resolve(frame)) {
       if (!is_library_code(location)) return location;
     }
     if (inlined_away.empty()) inlined_away.function = std::filesystem::path(frame.module).filename();

@@ -44,7 +44,9 @@ CallTrace::~CallTrace() {
 void CallTrace::enter(std::string name, bool is_operator) {
   // A derivative formula starts a story of its own.
   if (!is_operator && std::ranges::none_of(open_, &Open::is_operator)) calls_.clear();
-  open_.push_back({calls_.size(), is_operator});
+  // Only the generated formulas are numbered.
+  const bool is_formula = !is_operator && !name.empty() && name.back() >= '0' && name.back() <= '9';
+  open_.push_back({calls_.size(), is_operator, is_formula ? name.substr(name.rfind(' ') + 1) : ""});
   if (is_operator) calls_.push_back(std::move(name));
 }
 
@@ -60,7 +62,7 @@ CallTrace::Culprits CallTrace::culprits(Rule rule, const std::string& intercepte
   // A late change of metadata is noticed by whichever call comes next, and that one is innocent.
   bool skip = rule == Rule::CompositeMetadata && intercepted.empty();
   for (const Open& open : std::views::reverse(open_)) {
-    if (!open.is_operator) break;
+    if (!open.is_operator) return {found.offender, open.formula};
     const std::string& name = calls_[open.index];
     if (std::exchange(skip, false) || name == intercepted) continue;
     if (name == subject || !only_obeys(name, rule)) return {found.offender, name};

@@ -23,7 +23,8 @@ class CallTrace {
     /// The call that broke the rule. An in-place operator stands for the writes that it and its formulas
     /// make.
     std::string offender;
-    /// The innermost operator that chose to make it; empty if a derivative formula or a callable did.
+    /// The innermost operator that chose to make it, or PyTorch's own derivative formula (`MulBackward0`).
+    /// Empty if the author's formula or a callable did.
     std::string cause;
   };
   Culprits culprits(Rule rule, const std::string& intercepted, const std::string& subject) const;
@@ -32,6 +33,7 @@ class CallTrace {
   struct Open {
     std::size_t index;  ///< In `calls_`.
     bool is_operator;
+    std::string formula;  ///< Its name, if it is one of PyTorch's.
   };
 
   void enter(std::string name, bool is_operator);

@@ -1,9 +1,10 @@
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
 add_library(opvet_test_options INTERFACE)
 target_compile_options(opvet_test_options INTERFACE -O0 -g1)
-target_link_libraries(opvet_test_options INTERFACE opvet_options GTest::gmock GTest::gtest)
+target_link_libraries(opvet_test_options INTERFACE opvet_options GTest::gmock GTest::gtest rapidcheck)
 
 opvet_precompile(opvet_plain_test_headers LIBRARIES opvet_test_options
   HEADERS <gmock/gmock.h> <nlohmann/json.hpp>)
@@ -49,12 +50,25 @@ opvet_unit_tests(op_registry FOLDERS op_registry)
 opvet_unit_tests(tensors TORCH FOLDERS op_registry/tensors)
 opvet_unit_tests(spec FOLDERS op_registry/spec)
 opvet_unit_tests(generator FOLDERS op_registry/generator)
-opvet_unit_tests(compliance TORCH FOLDERS checker/core checker/compliance)
-opvet_unit_tests(dtype TORCH FOLDERS checker/dtype)
-opvet_unit_tests(reference TORCH FOLDERS checker/reference)
+opvet_unit_tests(judge FOLDERS checker/judge)
+opvet_unit_tests(checker TORCH
+  FOLDERS checker checker/checks/* checker/compare checker/derivatives checker/run checker/variants)
 opvet_unit_tests(fuzz FOLDERS fuzz)
 opvet_unit_tests(assertions TORCH FOLDERS assertions)
 target_link_libraries(assertions_objects PUBLIC opvet::opvet)
+
+# One small library in each kind of debug information, for debug_info_test.cpp.
+set(kinds none g1 dwarf4 split linked)
+set(flags -g0 -g1 -gdwarf-4 -gsplit-dwarf -g)
+foreach(kind flag IN ZIP_LISTS kinds flags)
+  add_library(lines_${kind} MODULE subclass_wrapper/lines/inlined.cpp)
+  target_compile_options(lines_${kind} PRIVATE -O2 "SHELL:-g ${flag}" -frandom-seed=${PROJECT_BINARY_DIR})
+  add_dependencies(test_subclass_wrapper lines_${kind})
+endforeach()
+set(linked $<TARGET_FILE:lines_linked>)
+add_custom_command(TARGET lines_linked POST_BUILD
+  COMMAND ${CMAKE_OBJCOPY} --only-keep-debug --compress-debug-sections ${linked} ${linked}.debug
+  COMMAND ${CMAKE_OBJCOPY} --strip-debug --add-gnu-debuglink=${linked}.debug ${linked})
 
 # Each file under libraries/ is an operator library for the end-to-end tests: lib/libtest_<name>.so.
 file(GLOB libraries CONFIGURE_DEPENDS libraries/*.cpp)

@@ -49,6 +49,7 @@ def main() -> int:
     cpp = [file for file in files if file.suffix in (".cpp", ".h")]
     python = [file for file in files if file.suffix in (".py", ".pyi")]
     shell = [file for file in files if file.suffix == ".sh" or file.name == "dev" or file.parts[0] == ".ci"]
+    workflows = [file for file in files if str(file.parent) in (".github/workflows", "cli/templates")]
     if options.fix:
         passes([TOOLS / "clang-format", "-i"], cpp)
         passes([TOOLS / "ruff", "check", "--quiet", "--fix-only"], python)
@@ -58,7 +59,7 @@ def main() -> int:
         "ruff check": passes([TOOLS / "ruff", "check", "--quiet"], python),
         "ruff format": passes([TOOLS / "ruff", "format", "--quiet", "--check"], python),
         "shellcheck": passes([TOOLS / "shellcheck"], shell),
-        "actionlint": passes([TOOLS / "actionlint"], [file for file in files if file.name == "workflow.yml"]),
+        "actionlint": passes([TOOLS / "actionlint"], workflows),
         "layers": layers_hold(cpp),
         "mypy": types_pass(python),
         "clang-tidy": run_tidy(TOOLS, [file for file in cpp if file.suffix == ".cpp"]),

@@ -181,8 +181,8 @@ Tensor count_others(const Tensor& x) { return x.ge(0).sum(); }
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(example, m) {
-  m.def("magnitude(Tensor x) -> Tensor");
-  m.def("magnitude_fixed(Tensor x) -> Tensor");
+  m.def("magnitude(Tensor x) -> Tensor", {at::Tag::pointwise});
+  m.def("magnitude_fixed(Tensor x) -> Tensor", {at::Tag::pointwise});
   m.def("gram(Tensor x) -> Tensor");
   m.def("gram_fixed(Tensor x) -> Tensor");
   m.def("positives_per_row(Tensor x) -> Tensor");

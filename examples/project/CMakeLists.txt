@@ -2,9 +2,9 @@
 cmake_minimum_required(VERSION 3.25)
 project(mylib LANGUAGES CXX)
 
-find_package(Torch REQUIRED)
 find_package(GTest REQUIRED)
 
+# Either way brings the target `torch`.
 set(OPVET_URL "" CACHE STRING "A git URL to fetch opvet from; empty to use an installed one")
 if(OPVET_URL)
   include(FetchContent)

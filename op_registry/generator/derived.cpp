@@ -32,12 +32,13 @@ Value or_empty(Value value, const Type& type) {
 class Derived final : public Generator {
  public:
   Derived(const OperatorInfo& info, Derivation derivation, std::unique_ptr<Generator> base,
-          Executor& executor, std::uint64_t seed)
+          Executor& executor, std::uint64_t seed, bool brief)
       : info_(info),
         derivation_(std::move(derivation)),
         base_(std::move(base)),
         executor_(executor),
-        seed_(seed) {}
+        seed_(seed),
+        brief_(brief) {}
 
   std::vector<Call> samples(std::uint64_t seed) override {
     const std::vector<Call> base_calls = base_->samples(seed);
@@ -60,9 +61,9 @@ class Derived final : public Generator {
     }
     is_tried_ = true;
     // What guessing found nothing for is no easier with an `out`.
-    if (merit >= kFullMerit - 1 || (base_calls.empty() && info_.is_aten() && info_.arguments.back().is_out()))
+    if (merit >= kFullMerit - 1 || (base_calls.empty() && brief_ && info_.arguments.back().is_out()))
       return calls;
-    guesser_ = make_guesser(info_, executor_);
+    guesser_ = make_guesser(info_, executor_, brief_);
     std::vector<Call> guessed = guesser_->samples(seed);
     if (guessed.empty() && !calls.empty()) guesser_.reset();
     return guesser_ ? guessed : calls;
@@ -107,7 +108,10 @@ class Derived final : public Generator {
       values.push_back(std::move(*value));
     }
     const Origin origin = derivation_.exact ? first.origin : Origin::Guessed;
-    return make_call(info_, std::move(values), origin, first.context);
+    Call call = make_call(info_, std::move(values), origin, first.context);
+    call.invented = Invented::Form;
+    for (const Call& base_call : base_calls) call.invented |= base_call.invented;
+    return call;
   }
 
   static std::optional<Value> value_from(const Source& source, const std::vector<Values>& bound,
@@ -149,6 +153,7 @@ class Derived final : public Generator {
   std::unique_ptr<Generator> base_;
   Executor& executor_;
   std::uint64_t seed_;
+  bool brief_;
   bool is_tried_ = false;
   std::unique_ptr<Generator> guesser_;  ///< Set if deriving gave nothing useful.
 };
@@ -157,8 +162,8 @@ class Derived final : public Generator {
 
 std::unique_ptr<Generator> make_derived_generator(const OperatorInfo& info, Derivation derivation,
                                                   std::unique_ptr<Generator> base, Executor& executor,
-                                                  std::uint64_t seed) {
-  return std::make_unique<Derived>(info, std::move(derivation), std::move(base), executor, seed);
+                                                  std::uint64_t seed, bool brief) {
+  return std::make_unique<Derived>(info, std::move(derivation), std::move(base), executor, seed, brief);
 }
 
 }  // namespace opvet

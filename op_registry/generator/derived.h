@@ -12,6 +12,6 @@ namespace opvet {
 /// references.
 std::unique_ptr<Generator> make_derived_generator(const OperatorInfo& info, Derivation derivation,
                                                   std::unique_ptr<Generator> base, Executor& executor,
-                                                  std::uint64_t seed);
+                                                  std::uint64_t seed, bool brief);
 
 }  // namespace opvet

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/text.h"
+#include "op_registry/binding.h"
 #include "op_registry/generator/first_guess.h"
 #include "op_registry/generator/options.h"
 #include "op_registry/generator/search.h"
@@ -132,7 +133,7 @@ void free_integers(Prober& prober, Sketch& sketch) {
 
 std::optional<Sketch> with_tensor(Prober& prober, Sketch sketch, std::size_t argument) {
   guess_argument(sketch, argument);
-  const std::int64_t probes = effort_for(prober.info()).repair_probes;
+  const std::int64_t probes = effort_for(prober).repair_probes;
   std::optional<Sketch> found = search(prober, sketch, {2 * probes, probes}).accepted;
   if (found) found = improve(prober, std::move(*found));
   return found;
@@ -157,13 +158,13 @@ void add_optional_tensors(Prober& prober, Discovery& discovery) {
 
 }  // namespace
 
-Effort effort_for(const OperatorInfo& info) {
-  if (info.is_aten()) return {1500, 300, 20, 100, 3, 2, 4, 10};
+Effort effort_for(const Prober& prober) {
+  if (prober.is_brief()) return {1500, 300, 20, 100, 3, 2, 4, 10};
   return {30000, 6000, 400, 600, 12, 4, 10, 24};
 }
 
 Discovery discover(Prober& prober) {
-  const Effort effort = effort_for(prober.info());
+  const Effort effort = effort_for(prober);
   prober.allow_crashes(effort.crashes);
   const Sketch dense = first_guess(prober.info());
   const Sketch start = with_a_kernel(prober, dense).value_or(dense);
@@ -171,8 +172,8 @@ Discovery discover(Prober& prober) {
     return {.failure =
                 fmt::format("{} has no kernel for dense, sparse, mkldnn or quantized CPU tensors", *missing)};
   }
-  // ATen's kernels for other than dense tensors check little, and few checks apply to them.
-  const bool brief = prober.info().is_aten() && start != dense;
+  // Few checks apply to other than dense tensors.
+  const bool brief = prober.is_brief() && start != dense;
   const std::int64_t size = brief ? 1 : std::clamp<std::int64_t>(std::ssize(start), 1, 4);
   SearchResult result = search(prober, start, {effort.search_probes * size / 4, effort.patience * size / 4});
   Discovery discovery;
@@ -196,10 +197,14 @@ Discovery discover(Prober& prober) {
   return discovery;
 }
 
+std::vector<Value> typical_values(const Prober& prober, const Discovery& discovery) {
+  return bind_call(prober.info(), prober.call_for(discovery.sketches.front()).value());
+}
+
 std::optional<Sketch> repair_around(Prober& prober, const Sketch& sketch, std::size_t argument) {
-  const std::int64_t probes = effort_for(prober.info()).repair_probes;
+  const std::int64_t probes = effort_for(prober).repair_probes;
   const auto keeps = [&](const Sketch& other) { return other[argument].value == sketch[argument].value; };
-  if (prober.probe(sketch).answer == Probe::Answer::Died) return std::nullopt;
+  if (prober.probe(sketch).killed()) return std::nullopt;
   return search(prober, sketch, {probes, probes / 2, keeps}).accepted;
 }
 

@@ -21,7 +21,7 @@ struct Effort {
   std::size_t most_samples;
 };
 
-Effort effort_for(const OperatorInfo& info);
+Effort effort_for(const Prober& prober);
 
 struct Discovery {
   /// Accepted sketches with sizes as equal as can be. The first has as many optional tensors as go together;
@@ -32,6 +32,9 @@ struct Discovery {
 };
 
 Discovery discover(Prober& prober);
+
+/// The bound arguments of the plainest call that was found. There must be one.
+std::vector<Value> typical_values(const Prober& prober, const Discovery& discovery);
 
 /// An accepted sketch near this one in which the argument keeps its value.
 std::optional<Sketch> repair_around(Prober& prober, const Sketch& sketch, std::size_t argument);

@@ -16,7 +16,7 @@ constexpr double kMostOutputElements = 2 * kMaxDrawnElements;
 constexpr std::size_t kSizeAnswers = 8;
 
 /// A call that kills the operator is just what the fuzzer should draw, and shrink.
-bool is_allowed(const Probe& probe) { return merit_of(probe) > 0 || probe.answer == Probe::Answer::Died; }
+bool is_allowed(const Probe& probe) { return merit_of(probe) > 0 || probe.killed(); }
 
 std::optional<Dtype> dtype_of(const Part& part) {
   std::optional<Dtype> dtype;
@@ -117,7 +117,7 @@ void Family::learn_options(Prober& prober, const Sketch& unequal, std::size_t ar
 void Family::learn_tensor(Prober& prober, std::size_t argument) {
   Sketch gapped = sketch_;
   gapped[argument].arrangement = Arrangement::Gapped;
-  freedoms_[argument].any_strides = is_allowed(prober.probe(gapped));
+  freedoms_[argument].any_strides = !prober.info().needs_contiguous() && is_allowed(prober.probe(gapped));
   // Such fills may have been chosen only to keep the outputs finite.
   const Filling fill = sketch_[argument].fill;
   if (fill == Filling::Positive || fill == Filling::Unit || fill == Filling::AboveOne ||

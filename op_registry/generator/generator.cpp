@@ -30,9 +30,10 @@ std::unique_ptr<Generator> make_generator(const OperatorInfo& info, const SpecSe
                                           std::uint64_t seed) {
   if (generates_calls(specs, info)) return make_spec_generator(info, specs, executor, seed);
   std::optional<Derivation> derivation = usable_derivation(info, specs);
-  if (!derivation) return make_guesser(info, executor);
+  const bool brief = specs.claims_for(info).brief;
+  if (!derivation) return make_guesser(info, executor, brief);
   std::unique_ptr<Generator> base = make_generator(*derivation->base, specs, executor, seed);
-  return make_derived_generator(info, std::move(*derivation), std::move(base), executor, seed);
+  return make_derived_generator(info, std::move(*derivation), std::move(base), executor, seed, brief);
 }
 
 }  // namespace opvet

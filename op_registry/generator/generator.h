@@ -1,4 +1,4 @@
-// There is one generator of calls for an operator. `check` drives it by seed and `fuzz` through rapidcheck.
+// There is one generator of calls for an operator. `check` drives it by seed, and `fuzz` also shrinks.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,8 @@ class Generator {
  public:
   virtual ~Generator() = default;
 
-  /// A small, varied, seeded set for `check`: non-empty and differentiable first, then the edge cases.
+  /// A small, varied, seeded set for `check`: non-empty and differentiable first, then the edge cases. The
+  /// calls of a spec that the operator turned down come last, so that they are reported.
   virtual std::vector<Call> samples(std::uint64_t seed) = 0;
 
   /// One call, or nothing if these answers lead to none.

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "op_registry/departures.h"
 #include "op_registry/generator/family.h"
 #include "op_registry/generator/reshape.h"
 #include "op_registry/generator/safety.h"
@@ -16,7 +17,7 @@ constexpr int kCrashesPerFamily = 6;
 
 class Guesser final : public Generator {
  public:
-  Guesser(const OperatorInfo& info, Executor& executor) : prober_(info, executor) {
+  Guesser(const OperatorInfo& info, Executor& executor, bool brief) : prober_(info, executor, brief) {
     if (std::optional<std::string> reason = reason_not_to_guess(info))
       discovery_ = Discovery{.failure = std::move(*reason)};
   }
@@ -34,8 +35,11 @@ class Guesser final : public Generator {
     // Answer 0 and two thirds of all keep to the rank's own family.
     const std::size_t count = rank.relatives->size();
     const std::size_t answer = chooser.below(std::max<std::size_t>(3 * count, 1));
-    return family_of(count == 0 || answer < 2 * count ? rank.sketch : (*rank.relatives)[answer - (2 * count)])
-        .draw(chooser, reach);
+    const Sketch& sketch =
+        count == 0 || answer < 2 * count ? rank.sketch : (*rank.relatives)[answer - (2 * count)];
+    std::optional<Call> call = family_of(sketch).draw(chooser, reach);
+    if (!call) return std::nullopt;
+    return with_unusual_marked(prober_.info(), typical_, std::move(*call));
   }
 
   std::string failure() const override { return discovery_ ? discovery_->failure : std::string(); }
@@ -58,6 +62,7 @@ class Guesser final : public Generator {
 
   void learn_ranks() {
     const Sketch& first = discovery().sketches.front();
+    typical_ = typical_values(prober_, discovery());
     const Ties& ties = family_of(first).ties();
     ranks_[std::ssize(primary_shape(first))] = {first};
     for (std::int64_t rank = 0; rank <= kMaxDrawnRank; ++rank) {
@@ -80,14 +85,15 @@ class Guesser final : public Generator {
 
   Prober prober_;
   std::optional<Discovery> discovery_;
+  std::vector<Value> typical_;
   std::map<std::int64_t, Rank> ranks_;  ///< By the primary tensor's rank.
   std::map<std::string, Family> families_;
 };
 
 }  // namespace
 
-std::unique_ptr<Generator> make_guesser(const OperatorInfo& info, Executor& executor) {
-  return std::make_unique<Guesser>(info, executor);
+std::unique_ptr<Generator> make_guesser(const OperatorInfo& info, Executor& executor, bool brief) {
+  return std::make_unique<Guesser>(info, executor, brief);
 }
 
 }  // namespace opvet

@@ -68,7 +68,7 @@ List strings_that_matter(Prober& prober, const Sketch& sketch, std::size_t argum
     const std::optional<Call> call = prober.call_for(with_value(sketch, argument, word));
     if (!call || !prober.halt().empty()) break;
     Probe answer = prober.executor().probe(*call, ProbeDepth::Data);
-    if (answer.answer == Probe::Answer::Died) break;
+    if (answer.killed()) break;
     if (!answer.accepted() || !answer.finite || std::ranges::find(results, answer.outputs) != results.end())
       continue;
     results.push_back(std::move(answer.outputs));

@@ -21,9 +21,9 @@ const Probe& Prober::probe(const Sketch& sketch) {
   ++probes_;
   Probe answer = executor_.probe(*call, ProbeDepth::Forward);
   // The operator never saw such a call, so the error says nothing about it.
-  if (answer.error.starts_with("its arguments cannot be built")) answer.error.clear();
-  if (answer.answer == Probe::Answer::Died) {
-    halted_for_good_ = answer.error.find("does not return") != std::string::npos;
+  if (answer.answer == Probe::Answer::Unbuildable) answer.error.clear();
+  if (answer.killed()) {
+    halted_for_good_ = answer.answer == Probe::Answer::Hung;
     if (--crashes_left_ <= 0 || halted_for_good_)
       halt_ = "guessed calls kill it: " + first_line(answer.error);
   } else if (!answer.accepted() && reaches_outside(answer.error)) {

@@ -13,10 +13,13 @@ namespace opvet {
 /// is learnt about an operator doesn't depend on the run's seed.
 class Prober {
  public:
-  Prober(const OperatorInfo& info, Executor& executor) : info_(info), executor_(executor) {}
+  Prober(const OperatorInfo& info, Executor& executor, bool brief = false)
+      : info_(info), executor_(executor), brief_(brief) {}
 
   const OperatorInfo& info() const { return info_; }
   Executor& executor() const { return executor_; }
+  /// The operator's spec asks for little effort.
+  bool is_brief() const { return brief_; }
 
   /// The answer stays valid as long as the prober. After a halt, new sketches are rejected untried.
   const Probe& probe(const Sketch& sketch);
@@ -37,6 +40,7 @@ class Prober {
  private:
   const OperatorInfo& info_;
   Executor& executor_;
+  bool brief_;
   std::unordered_map<std::string, Probe> answers_;
   Probe untried_;
   std::string halt_;

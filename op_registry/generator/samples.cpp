@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "op_registry/departures.h"
 #include "op_registry/generator/covering.h"
 #include "op_registry/generator/options.h"
 #include "op_registry/generator/reshape.h"
@@ -21,7 +22,7 @@ class Sampler {
   Sampler(Prober& prober, const Discovery& discovery)
       : prober_(prober),
         discovery_(discovery),
-        effort_(effort_for(prober.info())),
+        effort_(effort_for(prober)),
         ties_(learn_ties(prober, discovery.sketches.front(), effort_.tie_probes)),
         base_(spread(prober, discovery.sketches.front(), ties_)),
         merit_(merit_of(prober.probe(base_))) {}
@@ -99,7 +100,7 @@ class Sampler {
       Sketch sketch = with_count(base_, *tie, 0);
       const Probe& answer = prober_.probe(sketch);
       if (answer.accepted()) return sketch;
-      tries = answer.answer == Probe::Answer::Died ? 0 : tries - 1;
+      tries = answer.killed() ? 0 : tries - 1;
     }
     return std::nullopt;
   }
@@ -134,13 +135,14 @@ class Sampler {
     };
     const auto transpose = [](Part& part) { part.arrangement = Arrangement::Transposed; };
     const std::int64_t rank = std::ssize(primary_shape(base_));
-    add(with_each_tensor(ranked(rank + 1).value_or(base_), transpose));
+    const Sketch higher = ranked(rank + 1).value_or(base_);
+    add(prober_.info().needs_contiguous() ? higher : with_each_tensor(higher, transpose));
     add(ranked(0));
     add(emptied());
     for (Sketch& sketch : broadcasts_of(prober_, base_, ties_, Reach::Small)) add(std::move(sketch));
     add(ranked(rank - 1));
     for (Sketch& sketch : relistings_of(prober_, base_)) add(std::move(sketch));
-    if (prober_.info().is_aten()) return sketches;
+    if (prober_.is_brief()) return sketches;
     add(with_each_tensor(
         base_, [](Part& part) { part.fill = part.fill == Filling::Index ? Filling::Zeros : part.fill; }));
     add(with_single_elements());
@@ -173,8 +175,9 @@ void put_differentiable_first(Executor& executor, std::vector<Call>& calls) {
 std::vector<Call> samples_of(Prober& prober, const Discovery& discovery, std::uint64_t seed) {
   std::vector<Call> calls;
   if (discovery.sketches.empty()) return calls;
-  prober.allow_crashes(effort_for(prober.info()).crashes);
+  prober.allow_crashes(effort_for(prober).crashes);
   std::set<std::string> seen;
+  const std::vector<Value> typical = typical_values(prober, discovery);
   for (const Sketch& sketch : Sampler(prober, discovery).sketches()) {
     if (!seen.insert(key_of(sketch)).second) continue;
     SeededChooser chooser(mix(seed, calls.size()));
@@ -184,7 +187,7 @@ std::vector<Call> samples_of(Prober& prober, const Discovery& discovery, std::ui
         merit_of(prober.executor().probe(*call, ProbeDepth::Forward)) < merit_of(prober.probe(sketch))) {
       call = prober.call_for(sketch);
     }
-    if (call) calls.push_back(std::move(*call));
+    if (call) calls.push_back(with_unusual_marked(prober.info(), typical, std::move(*call)));
   }
   const auto& arguments = prober.info().arguments;
   if (std::ranges::none_of(arguments, &Parameter::written))

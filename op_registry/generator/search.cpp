@@ -66,7 +66,7 @@ class Search {
   SearchResult run() {
     const std::int64_t end = prober_.probes() + limits_.probes;
     if (prober_.accepts(start_)) return {start_, ""};
-    if (prober_.probe(start_).answer == Probe::Answer::Died) {
+    if (prober_.probe(start_).killed()) {
       // A kernel may use an optional tensor without looking whether it is there.
       Sketch full = with_optional_tensors(start_);
       if (keeps(full) && prober_.accepts(full)) return {std::move(full), ""};

@@ -7,6 +7,7 @@
 
 #include "model/error.h"
 #include "op_registry/binding.h"
+#include "op_registry/departures.h"
 #include "op_registry/spec/draw_call.h"
 
 namespace opvet {
@@ -50,6 +51,7 @@ class SpecGenerator final : public Generator {
   std::vector<Call> samples(std::uint64_t seed) override {
     SeededChooser chooser(mix(seed, stable_hash(info_.name)));
     std::vector<Call> chosen;
+    std::vector<Call> rejected;
     std::set<Dice::Turn> covered;
     for (const bool edges : {false, true}) {
       std::vector<Candidate> pool = candidates(chooser, edges);
@@ -61,13 +63,19 @@ class SpecGenerator final : public Generator {
       while (!pool.empty() && chosen.size() < (edges ? kMostSamples : kMostSamples - 2)) {
         const auto best = std::ranges::max_element(pool, {}, worth);
         if (!chosen.empty() && worth(*best).second == 0) break;
-        if (accepts(best->call)) {
+        Call call = marked(std::move(best->call));
+        const Probe probe = executor_.probe(call, ProbeDepth::Forward);
+        if (probe.accepted()) {
           covered.merge(best->traits);
-          chosen.push_back(std::move(best->call));
+          chosen.push_back(std::move(call));
+        } else {
+          rejection_ = probe.error.empty() ? "the process died" : probe.error;
+          if (!probe.killed()) rejected.push_back(std::move(call));
         }
         pool.erase(best);
       }
     }
+    std::ranges::move(rejected, std::back_inserter(chosen));
     return chosen;
   }
 
@@ -75,7 +83,7 @@ class SpecGenerator final : public Generator {
     Dice dice(chooser, reach);
     auto values = arguments(dice);
     if (!values) return std::nullopt;
-    return make_call(info_, *std::move(values), Origin::Spec);
+    return marked(make_call(info_, *std::move(values), Origin::Spec));
   }
 
   std::string failure() const override {
@@ -107,15 +115,24 @@ class SpecGenerator final : public Generator {
     return pool;
   }
 
-  bool accepts(const Call& call) {
-    const Probe probe = executor_.probe(call, ProbeDepth::Forward);
-    if (!probe.accepted()) rejection_ = probe.error.empty() ? "the process died" : probe.error;
-    return probe.accepted();
+  /// A user's spec vouches for all that it allows. A built-in one is only opvet's idea of the operator, so
+  /// its edge cases are opvet's inventions.
+  Call marked(Call call) {
+    if (!spec_->built_in) return call;
+    if (typical_.empty()) {
+      SeededChooser chooser(0);
+      const std::vector<Candidate> pool = candidates(chooser, /*edges=*/false);
+      const auto fullest = std::ranges::max_element(
+          pool, {}, [](const Candidate& one) { return std::pair(one.ordinary, one.tensors); });
+      typical_ = bind_call(info_, fullest == pool.end() ? call : fullest->call);
+    }
+    return with_unusual_marked(info_, typical_, std::move(call));
   }
 
   const OperatorInfo& info_;
   std::shared_ptr<const OperatorSpec> spec_;
   Executor& executor_;
+  std::vector<Value> typical_;
   std::string dead_end_;
   std::string rejection_;
 };

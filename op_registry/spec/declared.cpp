@@ -8,6 +8,7 @@
 
 #include "model/error.h"
 #include "op_registry/spec/evaluator.h"
+#include "op_registry/spec/possible_dtypes.h"
 
 namespace opvet {
 namespace {
@@ -68,6 +69,7 @@ void infer_claims(const Expression& expression, ArgumentClaims& claims) {
   }
   if (expression.kind != Kind::Function || operands.empty() || expression.text == "like") return;
   infer_claims(operands[0], claims);
+  if (expression.text == "contiguous") claims.contiguous = true;
   if (expression.text == "below") claims.keeps_dtype = true;
   if (expression.text == "symmetric") claims.structure = Structure::Symmetric;
   if (expression.text == "positive_definite") claims.structure = Structure::PositiveDefinite;
@@ -81,7 +83,12 @@ void add_argument_claims(Claims& claims, const OperatorSpec& spec, const Operato
     const auto names_it = [&](const Mention& mention) { return mention.name == argument.name; };
     ArgumentClaims claimed = claims.argument(argument.name);
     const Definition* definition = spec.describes_calls ? spec.find(argument.name) : nullptr;
-    if (definition != nullptr) infer_claims(definition->expression, claimed);
+    if (definition != nullptr) {
+      infer_claims(definition->expression, claimed);
+      // A built-in spec says what is worth drawing, which may be less than the operator must take.
+      claimed.contiguous = claimed.contiguous && !spec.built_in;
+      if (!spec.built_in) claimed.dtypes = possible_dtypes(spec, definition->expression);
+    }
     if (std::ranges::any_of(spec.not_differentiable, names_it)) claimed.differentiable = false;
     if (std::ranges::any_of(spec.keeps_dtype, names_it)) claimed.keeps_dtype = true;
     for (const auto& [mention, structure] : spec.structures) {
@@ -165,13 +172,14 @@ std::optional<Shape> declared_shape(const OperatorSpec& spec, const Definition& 
 
 void add_claims(Claims& claims, const std::shared_ptr<const OperatorSpec>& spec, const OperatorInfo& info) {
   // Reports point at the entry that describes the calls, if there is one.
-  if (spec->describes_calls || claims.where.file.empty()) claims.where = spec->where;
+  if (spec->describes_calls || (claims.where.file.empty() && !spec->brief)) claims.where = spec->where;
   if (spec->waiver) {
     claims.waivers.push_back(*spec->waiver);
     return;
   }
   if (spec->tolerance) claims.tolerance = spec->tolerance;
   if (spec->random) claims.random = *spec->random;
+  if (spec->brief) claims.brief = *spec->brief;
   add_argument_claims(claims, *spec, info);
   const std::size_t count = std::min(spec->outputs.size(), info.returns.size());
   claims.outputs.resize(std::max(count, claims.outputs.size()));

@@ -214,7 +214,7 @@ std::optional<std::string> objection_to(const std::string& entry, const Operator
       continue;
     }
     if (probe.accepted()) continue;
-    if (probe.answer == Probe::Answer::Died || ++rejected > kTrialCalls / 10) return first_line(probe.error);
+    if (probe.killed() || ++rejected > kTrialCalls / 10) return first_line(probe.error);
   }
   return std::nullopt;
 }

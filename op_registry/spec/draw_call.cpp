@@ -60,9 +60,9 @@ Value run_operator(Evaluator& evaluator, const Expression& expression, Executor*
 }
 
 /// Lays out the tensors whose strides the spec leaves open.
-void arrange_tensors(Value& value, Dice& dice) {
+void arrange_tensors(Value& value, Dice& dice, bool any_strides) {
   for_each_tensor(value, [&](TensorValue& tensor) {
-    if (!tensor.strides) {
+    if (!tensor.strides && any_strides) {
       draw_arrangement(dice.chooser(), dice.reach(), tensor);
       if (dice.edges() && one_in(dice.chooser(), 4)) arrange(tensor, Arrangement::Transposed);
     } else if (tensor.strides == contiguous_strides(tensor.shape)) {
@@ -97,7 +97,7 @@ std::vector<Value> draw_arguments(const OperatorSpec& spec, const OperatorInfo& 
   Call call{.op = info.name};
   for (const Parameter& argument : info.arguments)
     call.kwargs.emplace_back(argument.name, evaluator.named(argument.name));
-  for (auto& [name, value] : call.kwargs) arrange_tensors(value, dice);
+  for (auto& [name, value] : call.kwargs) arrange_tensors(value, dice, !info.needs_contiguous());
   try {
     return bind_call(info, call);
   } catch (const InputError& error) {

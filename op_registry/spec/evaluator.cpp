@@ -8,6 +8,7 @@
 
 #include "model/error.h"
 #include "op_registry/spec/functions.h"
+#include "op_registry/spec/possible_dtypes.h"
 
 namespace opvet {
 namespace {
@@ -17,21 +18,6 @@ using Kind = Expression::Kind;
 constexpr int kMaxDepth = 200;
 constexpr std::int64_t kMaxWork = 2'000'000;
 constexpr std::size_t kMaxSpecRank = 16;
-
-/// The members of a group of dtypes, the usual one first; none if the name is no group's.
-std::vector<Dtype> dtype_group(std::string_view name) {
-  std::vector<Dtype> group;
-  for (const Dtype dtype : common_dtypes()) {
-    const DtypeKind kind = kind_of(dtype);
-    if (name == "any" || (name == "floating" && kind == DtypeKind::Floating) ||
-        (name == "inexact" && is_inexact(dtype)) || (name == "integral" && kind == DtypeKind::Integer) ||
-        (name == "real" && (kind == DtypeKind::Floating || kind == DtypeKind::Integer)) ||
-        (name == "numeric" && kind != DtypeKind::Bool)) {
-      group.push_back(dtype);
-    }
-  }
-  return group;
-}
 
 bool is_free_size(std::string_view name) {
   return !name.empty() && name[0] >= 'A' && name[0] <= 'Z' &&

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "model/error.h"
+#include "model/pattern.h"
 #include "model/text.h"
-#include "op_registry/pattern.h"
 #include "op_registry/registry.h"
 #include "op_registry/spec/declared.h"
 #include "op_registry/spec/draw_call.h"

@@ -160,10 +160,17 @@ class Reader {
     return {.relative = part("relative"), .absolute = part("absolute")};
   }
 
+  std::optional<bool> flag(const toml::table& entry, std::string_view key) const {
+    const auto* node = entry.get(key);
+    if (node == nullptr) return std::nullopt;
+    if (!node->is_boolean()) fail(*node, fmt::format("'{}' must be true or false", key));
+    return node->as_boolean()->get();
+  }
+
   OperatorSpec operator_entry(const toml::table& entry) const {
     refuse_other_keys(entry,
                       {"name", "args", "let", "require", "returns", "not_differentiable", "keeps_dtype",
-                       "structure", "tolerance", "random"},
+                       "structure", "tolerance", "random", "brief"},
                       file_);
     OperatorSpec spec{.where = where(entry), .patterns = patterns(entry, "name")};
     spec.describes_calls = entry.contains("args");
@@ -185,10 +192,8 @@ class Reader {
       }
     }
     if (const auto* node = entry.get("tolerance")) spec.tolerance = tolerance(table(*node, "tolerance"));
-    if (const auto* node = entry.get("random")) {
-      if (!node->is_boolean()) fail(*node, "'random' must be true or false");
-      spec.random = node->as_boolean()->get();
-    }
+    spec.random = flag(entry, "random");
+    spec.brief = flag(entry, "brief");
     return spec;
   }
 

@@ -54,6 +54,7 @@ struct OperatorSpec {
   std::vector<std::pair<Mention, Structure>> structures;
   std::optional<Tolerance> tolerance;
   std::optional<bool> random;
+  std::optional<bool> brief;
   std::optional<Waiver> waiver;
 
   /// What the entry or its file says the name stands for, or null.

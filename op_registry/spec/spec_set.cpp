@@ -6,8 +6,8 @@
 #include <set>
 
 #include "model/embedded_file.h"
+#include "model/pattern.h"
 #include "model/text.h"
-#include "op_registry/pattern.h"
 #include "op_registry/registry.h"
 #include "op_registry/spec/declared.h"
 #include "op_registry/spec/spec_check.h"
@@ -94,6 +94,11 @@ SpecSet SpecSet::load(const std::vector<std::string>& paths) {
   files.reserve(paths.size());
   for (const std::string& path : paths) files.push_back(parse_spec(read_text_file(path), path));
   return with_built_in(std::move(files));
+}
+
+const SpecSet& SpecSet::built_in() {
+  static const SpecSet kSpecs = load({});
+  return kSpecs;
 }
 
 SpecSet SpecSet::from_text(std::string_view text, const std::string& file) {

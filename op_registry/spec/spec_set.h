@@ -22,6 +22,7 @@ class SpecSet {
 
   /// Reads `paths` and checks them against the registered operators. Throws InputError as `file:line: cause`.
   static SpecSet load(const std::vector<std::string>& paths);
+  static const SpecSet& built_in();
   /// As `load`, for the text of one file.
   static SpecSet from_text(std::string_view text, const std::string& file);
 

@@ -56,7 +56,7 @@ at::Tensor laid_out_like(const at::Tensor& original, c10::Storage storage) {
 
 bool is_dense(const at::Tensor& tensor) {
   return tensor.defined() && tensor.is_cpu() && tensor.layout() == c10::kStrided && !tensor.is_nested() &&
-         !tensor.is_quantized();
+         !tensor.is_quantized() && tensor.has_storage();
 }
 
 at::Tensor fresh_copy(const at::Tensor& tensor) {

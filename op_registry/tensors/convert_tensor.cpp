@@ -130,6 +130,15 @@ at::Tensor to_strided(const TensorValue& value, c10::Storage storage) {
   return tensor;
 }
 
+/// On a CPU that lacks the dtype, oneDNN throws an exception of its own.
+at::Tensor in_mkldnn(const at::Tensor& dense) {
+  try {
+    return dense.to_mkldnn();
+  } catch (const std::exception& error) {
+    TORCH_CHECK(false, error.what());
+  }
+}
+
 at::Tensor to_layout(const at::Tensor& dense, Layout layout) {
   switch (layout) {
     case Layout::Strided: return dense;
@@ -138,7 +147,7 @@ at::Tensor to_layout(const at::Tensor& dense, Layout layout) {
     case Layout::SparseCsc: return dense.to_sparse_csc();
     case Layout::SparseBsr: return dense.to_sparse_bsr({1, 1});
     case Layout::SparseBsc: return dense.to_sparse_bsc({1, 1});
-    case Layout::Mkldnn: return dense.to_mkldnn();
+    case Layout::Mkldnn: return in_mkldnn(dense);
     default: throw InputError("a call cannot describe a jagged tensor");
   }
 }

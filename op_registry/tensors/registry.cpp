@@ -130,12 +130,23 @@ FileLine read_registration(std::string_view debug) {
   return where.file == "/dev/null" ? FileLine{} : where;
 }
 
+/// In ATen a keyword-only written argument is always an `out`. Elsewhere its name or the operator's must say
+/// so.
+bool is_state(const OperatorInfo& info, const Parameter& argument) {
+  const auto says_out = [](std::string_view name) {
+    return name.starts_with("out") || name.starts_with("result") || name.ends_with("_out");
+  };
+  return argument.is_out() && !info.is_aten() && !says_out(argument.name) && !says_out(info.overload()) &&
+         !info.base_name().ends_with("_out");
+}
+
 OperatorInfo read_operator(const c10::OperatorHandle& op) {
   OperatorInfo info;
   info.name = c10::toString(op.operator_name());
   info.schema = c10::toString(op.schema());
   for (const c10::Argument& argument : op.schema().arguments())
     info.arguments.push_back(read_parameter(argument));
+  for (Parameter& argument : info.arguments) argument.is_state = is_state(info, argument);
   for (const c10::Argument& result : op.schema().returns()) info.returns.push_back(read_parameter(result));
   for (const auto& [tag, name] : kTags) {
     if (op.hasTag(tag)) info.tags.emplace_back(name);

@@ -1,9 +1,9 @@
 // Where in Python a fault lies: the running frame for a violation, the traceback for an exception.
 #include <algorithm>
 
-#include "checker/core/script_errors.h"
+#include "checker/run/raised.h"
 #include "model/text.h"
-#include "python/module/doors.h"
+#include "python/module/module.h"
 #include "subclass_wrapper/backtrace.h"
 
 namespace opvet {
@@ -18,6 +18,8 @@ enum class Writer : std::uint8_t {
 
 /// Prefixes of file names; the first that matches decides.
 std::vector<std::pair<std::string, Writer>> writers;
+
+int raise_opcode = 0;
 
 Writer writer_of(std::string_view file) {
   const auto found =
@@ -61,42 +63,85 @@ Location locate_running_frame() {
   return suspects.blamed();
 }
 
-Location locate_traceback(py::handle outermost) {
+/// Innermost first.
+std::vector<py::object> entries_of(py::handle traceback) {
   std::vector<py::object> entries;
-  for (auto entry = py::reinterpret_borrow<py::object>(outermost); entry && !entry.is_none();
+  for (auto entry = py::reinterpret_borrow<py::object>(traceback); entry && !entry.is_none();
        entry = entry.attr("tb_next"))
-    entries.push_back(entry);
+    entries.insert(entries.begin(), entry);
+  return entries;
+}
+
+py::object code_of(const py::object& entry) { return entry.attr("tb_frame").attr("f_code"); }
+
+Location locate_traceback(const std::vector<py::object>& entries) {
   Suspects suspects;
-  while (!entries.empty() &&
-         suspects.consider(entries.back().attr("tb_frame"),
-                           static_cast<int>(PyLong_AsLong(entries.back().attr("tb_lineno").ptr()))))
-    entries.pop_back();
+  for (const py::object& entry : entries) {
+    if (!suspects.consider(entry.attr("tb_frame"),
+                           static_cast<int>(PyLong_AsLong(entry.attr("tb_lineno").ptr()))))
+      break;
+  }
   PyErr_Clear();
   return suspects.blamed();
 }
 
-Raised describe_python(const py::error_already_set& error, bool with_location) {
+bool ends_in_raise(const py::object& entry) {
+  const py::bytes held = code_of(entry).attr("co_code");
+  const std::string_view code = held;
+  const auto last = entry.attr("tb_lasti").cast<std::size_t>();
+  return last < code.size() && static_cast<unsigned char>(code[last]) == raise_opcode;
+}
+
+/// `torch._check` and its kin raise for their caller.
+bool checks_for_its_caller(const py::object& entry) {
+  const py::object code = code_of(entry);
+  const std::string name = to_utf8(code.attr("co_name"));
+  return (name.starts_with("_check") || name == "_assert") &&
+         to_utf8(code.attr("co_filename")).ends_with("/torch/__init__.py");
+}
+
+/// The last instruction tells a `raise` from an accident. Compiled code leaves no frame, and raises few
+/// types.
+void read_manner(const py::error_already_set& error, const std::vector<py::object>& entries, Raised& raised) {
+  if (entries.empty() || !ends_in_raise(entries.front())) {
+    raised.in_pytorch = !error.matches(PyExc_RecursionError) &&
+                        (error.matches(PyExc_RuntimeError) || error.matches(PyExc_ValueError) ||
+                         error.matches(PyExc_IndexError));
+    raised.manner = raised.in_pytorch ? Raised::Manner::Check : Raised::Manner::Accident;
+    return;
+  }
+  const auto site = std::ranges::find_if_not(entries, checks_for_its_caller);
+  const bool is_check = site != entries.begin() || error.matches(PyExc_AssertionError);
+  raised.manner = is_check ? Raised::Manner::Check : Raised::Manner::Statement;
+  raised.in_pytorch =
+      site == entries.end() || writer_of(to_utf8(code_of(*site).attr("co_filename"))) != Writer::Author;
+}
+
+Raised describe_python(const py::error_already_set& error) {
   const py::object text = steal(PyObject_Str(error.value().ptr()));
   PyErr_Clear();
   const std::string detail = text ? to_utf8(text) : std::string();
-  return {fmt::format("{}{}{}", to_utf8(error.type().attr("__name__")), trim(detail).empty() ? "" : ": ",
-                      trim(detail)),
-          error.matches(PyExc_NotImplementedError),
-          with_location ? locate_traceback(error.trace()) : Location{}};
+  const std::string type = to_utf8(error.type().attr("__name__"));
+  Raised raised{.type = error.matches(PyExc_NotImplementedError) ? "NotImplementedError" : type,
+                .text = fmt::format("{}{}{}", type, trim(detail).empty() ? "" : ": ", trim(detail))};
+  const std::vector<py::object> entries = entries_of(error.trace());
+  read_manner(error, entries, raised);
+  raised.backtrace.script = locate_traceback(entries);
+  return raised;
 }
 
-std::optional<Raised> describe(bool with_location) {
+std::optional<Raised> describe() {
   try {
     throw;
   } catch (const py::error_already_set& error) {
     const IntoPython python;
-    return describe_python(error, with_location);
+    return describe_python(error);
   } catch (python_error& error) {
     const py::gil_scoped_acquire gil;
     error.persist();
     error.restore();
-    if (PyErr_Occurred() == nullptr) return Raised{"a Python exception whose text was lost"};
-    return describe_python(py::error_already_set(), with_location);
+    if (PyErr_Occurred() == nullptr) return Raised{.text = "a Python exception whose text was lost"};
+    return describe_python(py::error_already_set());
   } catch (...) {
     return std::nullopt;
   }
@@ -121,6 +166,18 @@ std::string to_utf8(py::handle text) {
   return bytes ? PyBytes_AsString(bytes.ptr()) : "";
 }
 
+bool is_importing_pytorch() {
+  if (PyGILState_Check() == 0) return false;
+  for (py::object held = steal(PyThreadState_GetFrame(PyThreadState_Get())); held;) {
+    auto* frame = reinterpret_cast<PyFrameObject*>(held.ptr());
+    const py::object code = steal(PyFrame_GetCode(frame));
+    if (to_utf8(code.attr("co_name")) == "<module>")
+      return writer_of(to_utf8(code.attr("co_filename"))) != Writer::Author;
+    held = steal(PyFrame_GetBack(frame));
+  }
+  return false;
+}
+
 void install_python_blame() {
   const py::module_ folders = py::module_::import("opvet._folders");
   for (const auto& [list, writer] : {std::pair{"OPVET", Writer::Opvet},
@@ -130,6 +187,7 @@ void install_python_blame() {
                                      {"STANDARD_LIBRARY", Writer::Machinery}}) {
     for (const py::handle prefix : folders.attr(list)) writers.emplace_back(to_utf8(prefix), writer);
   }
+  raise_opcode = py::module_::import("opcode").attr("opmap")["RAISE_VARARGS"].cast<int>();
   set_script_locator(locate_running_frame);
   static constexpr ScriptErrors kErrors{describe, forget};
   set_script_errors(&kErrors);

@@ -5,7 +5,7 @@
 #include "assertions/in_process.h"
 #include "model/error.h"
 #include "model/limits.h"
-#include "python/module/doors.h"
+#include "python/module/module.h"
 
 namespace opvet {
 namespace {
@@ -103,7 +103,7 @@ py::tuple to_tuple(const Report& report) {
   py::list findings;
   for (const Report::Finding& found : report.findings)
     findings.append(py::make_tuple(found.rule, found.severity, text(found.message), text(found.file),
-                                   found.line, text(found.call)));
+                                   found.line, text(found.call), found.standing, found.inherited));
   py::dict checks;
   for (const auto& [name, outcome] : report.checks)
     checks[name.c_str()] = py::make_tuple(outcome.status, outcome.runs, text(outcome.reason));

@@ -1,8 +1,8 @@
 // Running a subject under FakeTensorMode.
 #include <c10/util/ScopeExit.h>
 
-#include "checker/dtype/forms.h"
-#include "python/module/doors.h"
+#include "checker/run/inference.h"
+#include "python/module/module.h"
 #include "subclass_wrapper/tensor_walk.h"
 
 namespace opvet {

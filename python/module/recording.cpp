@@ -2,6 +2,7 @@
 #include <ATen/record_function.h>
 #include <c10/core/GradMode.h>
 
+#include <filesystem>
 #include <mutex>
 #include <set>
 
@@ -10,10 +11,11 @@
 #include "model/call_json.h"
 #include "model/error.h"
 #include "model/limits.h"
-#include "op_registry/pattern.h"
+#include "model/pattern.h"
 #include "op_registry/tensors/convert.h"
 #include "op_registry/tensors/handle.h"
-#include "python/module/doors.h"
+#include "op_registry/word_list.h"
+#include "python/module/module.h"
 #include "reports/output_file.h"
 #include "subclass_wrapper/tensor_walk.h"
 
@@ -73,15 +75,20 @@ class Recorder {
     try {
       if (added) seen.info = chosen(op);
       if (seen.info != nullptr) record(seen, inputs);
+      // A library may define an operator in one of PyTorch's smaller namespaces.
+      if (added && seen.info == nullptr && patterns_.empty() &&
+          !among(op.substr(0, op.find("::")), "aten prim prims profiler"))
+        ++skipped_["were of " + op + ", which was taken for PyTorch's; a pattern can name it"];
     } catch (const std::exception&) {
       ++skipped_["had arguments that a calls file cannot hold"];
     }
     return seen.info != nullptr;
   }
 
-  /// Writes the file. Returns the number of calls in it, and of those left out for each reason.
+  /// Writes the file, unless that would replace one with nothing. Returns the number of calls in it, and of
+  /// those left out for each reason.
   std::pair<std::int64_t, std::map<std::string, std::int64_t>> save() const {
-    write_atomically(path_, text_);
+    if (!text_.empty() || !std::filesystem::exists(path_)) write_atomically(path_, text_);
     return {std::ranges::count(text_, '\n'), skipped_};
   }
 

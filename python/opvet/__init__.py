@@ -20,5 +20,7 @@ else:
     def __getattr__(name):
         if name not in _LAZY:
             raise AttributeError(f"module 'opvet' has no attribute {name!r}")
+        # This comes first, to refuse an unsupported PyTorch before its private modules are missed.
+        importlib.import_module("opvet._engine")
         globals()[name] = getattr(importlib.import_module(f"opvet.{_LAZY[name]}"), name)
         return globals()[name]

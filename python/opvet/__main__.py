@@ -1,5 +1,18 @@
+"""`python -m opvet`, and the `opvet` script."""
+
 import sys
 
-from opvet._command_line import main
 
-sys.exit(main())
+def main() -> int:
+    try:
+        from opvet import _command_line
+    except ImportError as error:
+        if error.name not in ("opvet", "torch"):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    return _command_line.main()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

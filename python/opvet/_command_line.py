@@ -7,6 +7,7 @@ import importlib.util
 import os
 import signal
 import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 import torch
@@ -23,7 +24,24 @@ def import_module(encoded_name: bytes) -> None:
         if name.endswith(".py"):
             _import_file(Path(name).resolve())
         else:
-            importlib.import_module(name)
+            _import_by_name(name)
+
+
+def _import_by_name(name: str) -> None:
+    try:
+        importlib.import_module(name)
+    except Exception as error:
+        package = name.partition(".")[0]
+        here = Path.cwd()
+        elsewhere = [folder for folder in sys.path if Path(folder).resolve() != here]
+        first = PathFinder.find_spec(package)
+        installed = PathFinder.find_spec(package, elsewhere)
+        if first is None or installed is None or first.origin == installed.origin:
+            raise
+        raise ImportError(
+            f"{error}; the folder {package}/ here hides the installed package, so run `opvet` "
+            "or `python -P -m opvet`"
+        ) from error
 
 
 def _import_file(path: Path) -> None:
@@ -53,4 +71,7 @@ def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if arguments and arguments[0] in ("check", "fuzz", "list", "init"):
         _prepare_for_workers()
-    return engine.run_command_line([os.fsencode(argument) for argument in arguments])
+    status = engine.run_command_line([os.fsencode(argument) for argument in arguments])
+    # Triton's bindings report what is still frozen at exit as leaks.
+    gc.unfreeze()
+    return status

@@ -4,11 +4,10 @@ from typing import Any, TypeAlias
 import torch
 
 VERSION: str
-TORCH_VERSION: str
 
 _Compare: TypeAlias = Callable[[torch.Tensor, torch.Tensor], str | None] | None
 _Report: TypeAlias = tuple[
-    bool, list[tuple[str, str, str, str, int, str]], dict[str, tuple[str, int, str]], str
+    bool, list[tuple[str, str, str, str, int, str, str, bool]], dict[str, tuple[str, int, str]], str
 ]
 
 class CheckOptions:

@@ -59,7 +59,7 @@ def record(
     """Writes the calls that any thread makes meanwhile to a calls file, even if the block raises.
 
     Args:
-        path: The file to replace.
+        path: The file to replace. If no call is recorded, an existing one is left alone.
         patterns: Globs over `namespace::name.overload`. The default is all but PyTorch's own operators.
         by_value: Also keep a call that differs from an earlier one only in its tensors' values.
         max_calls: For each operator.

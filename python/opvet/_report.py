@@ -16,12 +16,16 @@ class Finding:
     line: int
     call: str
     """A line of a calls file that reproduces it."""
+    standing: str = "ordinary"
+    """Of that call: `vouched`, `ordinary` or `exotic`."""
+    inherited: bool = False
+    """An operator or a formula of PyTorch's shows the fault alone."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     status: str
-    """`pass`, `fail`, `inconclusive`, `not-applicable` or `unchecked`."""
+    """`pass`, `fail`, `inconclusive`, `not-applicable`, `unchecked` or `error`."""
     runs: int
     reason: str
 

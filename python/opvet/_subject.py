@@ -15,7 +15,10 @@ from torch.utils._device import DeviceContext
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
 from opvet._engine import engine
+from opvet._releases import prepare_for_threads
 from opvet._report import Finding, Outcome, Report
+
+prepare_for_threads()
 
 Compare = Callable[[torch.Tensor, torch.Tensor], str | None]
 

@@ -20,7 +20,7 @@ _Function = Callable[..., Any]
 _Kwargs = Mapping[str, Any] | None
 
 # Without variants, only the tensors that require grad are differentiated.
-_OPTIONS = engine.CheckOptions(["composite"], [], [], 0, False, "", None, None, [])
+_OPTIONS = engine.CheckOptions(["composite"], ["runtime/rejects"], [], 0, False, "", None, None, [])
 
 
 def check_all_permutations(
@@ -124,6 +124,11 @@ def _judge(
 
 
 def _has_nothing_to_check(report: Report, check: str) -> bool:
-    """PyTorch's checker passes a call without tensors, and one whose derivatives are all absent."""
-    reasons = ("the call has no tensor", "no gradient reaches an argument", "no output has a tangent")
+    """PyTorch's checker passes a call without tensors or values, and one whose derivatives are all absent."""
+    reasons = (
+        "the call has no tensor",
+        "no gradient reaches an argument",
+        "no output has a tangent",
+        "its results are all NaN, None or empty",
+    )
     return check in report.checks and report.checks[check].reason in reasons

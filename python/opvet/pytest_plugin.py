@@ -40,7 +40,10 @@ class _Recorder:
 
     def pytest_collection_finish(self) -> None:
         """Starts only now, so that PyTorch is first imported under the suite's own settings."""
-        from opvet._recording import record
+        try:
+            from opvet import record
+        except ImportError as error:
+            raise pytest.UsageError(f"--opvet-record: {error}") from error
 
         path = Path(self.config.invocation_params.dir, self.config.getoption("opvet_record"))
         if hasattr(self.config, "workerinput"):

@@ -4,7 +4,8 @@
 const report = JSON.parse(document.getElementById("data").textContent);
 const { environment, gate, operators, findings } = report;
 const SEVERITIES = ["error", "warning", "note"];
-const STATUSES = ["not-applicable", "unchecked", "inconclusive", "pass", "fail"];
+const WHY_HELD = "may be due to an upgrade of opvet alone, and gates only after --update-baseline";
+const STATUSES = ["not-applicable", "unchecked", "inconclusive", "pass", "fail", "error"];
 
 const operatorNamed = new Map(operators.map((operator) => [operator.op, operator]));
 const findingWithId = new Map(findings.map((finding) => [finding.id, finding]));
@@ -30,6 +31,12 @@ function outcomeOf(operator, column) {
   return packed && { status: STATUSES[packed[0]], runs: packed[1], reason: report.reasons[packed[2]] };
 }
 
+/** A line for each reason why checks of a partly checked operator reached no conclusion: `meta, gradient: why`. */
+function gapLines(operator) {
+  const byReason = groupBy(operator.gaps ?? [], (check) => outcomeOf(operator, report.checks.indexOf(check)).reason);
+  return [...byReason].map(([reason, checks]) => h("p", null, h("b", null, checks.join(", ")), reason && `: ${reason}`));
+}
+
 /** Children that are strings become text nodes, never markup. */
 function h(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -52,6 +59,8 @@ const $ = (id) => document.getElementById(id);
 const digits = new Intl.NumberFormat("en-US").format;
 const counted = (count, noun) => `${digits(count)} ${noun}${count === 1 ? "" : "s"}`;
 const tag = (tone, text) => h(`span.tag.${tone}`, null, text);
+/** The status `error` is opvet's own failure, which must not read as an error of the operator. */
+const statusTag = (status) => (status === "error" ? tag("own-failure", "opvet failed") : tag(status, status));
 const basename = (path) => path.split("/").pop();
 
 function facts(pairs) {
@@ -104,5 +113,5 @@ function findingRow(finding) {
 /** Every state has a shape as well as a colour. */
 const MARKS = {
   pass: "✓", fail: "✕", error: "✕", baselined: "✕", warning: "!", note: "i",
-  inconclusive: "?", unchecked: "○", "not-applicable": "·",
+  inconclusive: "?", unchecked: "○", "not-applicable": "·", "own-failure": "‼",
 };

@@ -75,8 +75,15 @@ function reproducerSection({ reproducers }) {
   return section("Reproduce", h("div.strip", null, h("div.segmented", { role: "group", "aria-label": "Language" }, buttons), copy), text);
 }
 
+const STANDINGS = {
+  vouched: "you or a spec vouch for the call",
+  ordinary: "real callers make such calls",
+  exotic: "real callers are unlikely to make this call",
+};
+
 function findingPage(finding) {
   const rule = report.rules[finding.rule];
+  const held = gate.held.find(({ id }) => id === finding.id);
   return [
     h(
       "header",
@@ -84,12 +91,17 @@ function findingPage(finding) {
       h("div.strip", null,
         tag(finding.severity, `${finding.severity} · ${finding.rule}`),
         gate.baseline && (finding.baselined ? tag("baselined", "baselined") : tag("new", "new")),
+        finding.inherited && tag("note", "inherited"),
         finding.flaky && tag("warning", "flaky"),
         closeButton()),
       h("h1", { id: "detail-title" }, finding.message),
       facts([
         ["Operator", detailLink("a.mono", { op: finding.op }, finding.op)],
         ["Call", finding.call_text && h("code", null, finding.call_text)],
+        ["opvet chose", finding.invented.join(", ")],
+        ["Standing", `${finding.standing}: ${STANDINGS[finding.standing]}`],
+        ["Grade", finding.grade],
+        ["Held", held && `${held.message}; this ${WHY_HELD}`],
         ["When", finding.when],
         ["Cause", finding.cause !== finding.op && finding.cause && h("code", null, finding.cause)],
         ["Id", h("code", null, finding.id)],

@@ -3,13 +3,14 @@
 
 const staleEntries = groupBy(gate.stale, (entry) => entry.op);
 const MARK_LABELS = {
-  fail: "error", baselined: "baselined error", warning: "warning", inconclusive: "inconclusive",
-  unchecked: "unchecked", pass: "pass", "not-applicable": "not applicable",
+  "own-failure": "opvet failed", fail: "error", baselined: "baselined error", warning: "warning",
+  inconclusive: "inconclusive", unchecked: "unchecked", pass: "pass", "not-applicable": "not applicable",
 };
 const MOST_LEVEL_HEADINGS = 11;
 const MARK_ORDER = Object.keys(MARK_LABELS);
 
 function markOf(status, itsFindings, whenOnlyOthers) {
+  if (status === "error") return "own-failure";
   const errors = itsFindings.filter((finding) => finding.severity === "error");
   if (errors.length > 0) return errors.every((finding) => finding.baselined) ? "baselined" : "fail";
   if (status === "fail") return whenOnlyOthers;
@@ -38,7 +39,10 @@ const ruleFilter = {
 
 const OPERATOR_FILTERS = new Map([
   ...["fail", "unchecked", "pass"].map((status) => [status, (operator) => operator.status === status]),
+  ["opvet failed", (operator) => operator.status === "error"],
+  ["partly checked", (operator) => operator.gaps],
   ["inconclusive", (operator) => operator.marks.includes("inconclusive")],
+  ["rejected calls", (operator) => operator.rejected > 0],
   ...(gate.baseline ? [["new", ({ op }) => newOperators.has(op)], ["stale", ({ op }) => staleEntries.has(op)]] : []),
 ]);
 
@@ -63,11 +67,21 @@ function matrixRow(operator) {
     "tr",
     { onclick: (event) => event.target !== link && link.click() },
     h("th", { scope: "row" }, link, newOperators.has(operator.op) && tag("new", "new")),
-    h("td.status", null, tag(operator.mark === "warning" ? "pass" : operator.mark, operator.mark === "baselined" ? "baselined" : operator.status)),
+    h("td.status", null, statusTag(operator.mark === "baselined" ? "baselined" : operator.status)),
     h("td.number", null, digits(operator.calls)),
     operator.marks.some(Boolean) ? report.checks.map(cell) : h("td.why", { colspan: report.checks.length }, why),
   );
 }
+
+const rejectionLine = ({ calls, rejected, last_error: error }) =>
+  `rejected ${digits(rejected)} of ${counted(calls + rejected, "call")}${error && `; the last with ${error}`}`;
+
+/** Under these filters, each operator's row is followed by the reason why it is listed. */
+const EXPLANATIONS = new Map([
+  ["opvet failed", (operator) => operator.reason],
+  ["partly checked", gapLines],
+  ["rejected calls", rejectionLine],
+]);
 
 const operatorsView = {
   noun: "operator",
@@ -95,7 +109,10 @@ const operatorsView = {
       h(report.checks.length > MOST_LEVEL_HEADINGS ? "table.matrix.narrow" : "table.matrix", { style: `--checks: ${report.checks.length}` },
         h("thead", null, h("tr", null, ["operator", "status", "calls", ...report.checks].map(heading))), body),
     ];
-    return { items, frame, body, make: matrixRow };
+    const explain = EXPLANATIONS.get(state.status);
+    const explained = (operator) =>
+      [matrixRow(operator), h("tr.explanation", null, h("td.why", { colspan: report.checks.length + 3 }, explain(operator)))];
+    return { items, frame, body, make: explain ? explained : matrixRow };
   },
 };
 

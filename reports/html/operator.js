@@ -112,7 +112,7 @@ function checksSection(operator) {
     const outcome = outcomeOf(operator, column);
     return outcome && h("tr", null,
       h("th", { scope: "row" }, check),
-      h("td", null, tag(outcome.status, outcome.status)),
+      h("td", null, statusTag(outcome.status)),
       h("td.muted", null, outcome.runs > 0 && `${digits(outcome.runs)} compared`),
       h("td", null, outcome.reason));
   };
@@ -120,23 +120,31 @@ function checksSection(operator) {
 }
 
 function operatorPage(operator) {
-  const { op, status, calls, rejected = 0, source, waived = [] } = operator;
+  const { op, status, calls, rejected, source, waived = [] } = operator;
   const plainRow = (label, text) => h("div.row", null, tag("unchecked", label), h("span", null, text));
   const rows = [
     ...operator.findings.map(findingRow),
     ...(staleEntries.get(op) ?? []).map((entry) => plainRow("stale entry", entry.message)),
+    ...gate.regressions.filter((each) => each.op === op).map(({ kind, message }) => plainRow(kind, message)),
+    ...gate.held.filter((each) => each.op === op).map(({ message }) => plainRow("held", `${message}; this ${WHY_HELD}`)),
     ...waived.map(({ rule, reason }) => plainRow(rule, `waived by its spec: ${reason}`)),
   ];
   return [
     h(
       "header",
       null,
-      h("div.strip", null, tag(status, status), newOperators.has(op) && tag("new", "new"), closeButton()),
+      h("div.strip", null,
+        statusTag(status),
+        operator.gaps && tag("inconclusive", "partly checked"),
+        newOperators.has(op) && tag("new", "new"),
+        closeButton()),
       h("h1", { id: "detail-title" }, op),
       facts([
         ["Schema", operator.schema && h("code", null, operator.schema)],
         ["Calls", `${digits(calls)} accepted, ${digits(rejected)} rejected${source ? ` (${source})` : ""}`],
-        ["Why unchecked", operator.reason],
+        ["Last rejection", operator.last_error !== operator.reason && operator.last_error],
+        [status === "error" ? "How opvet failed" : "Why unchecked", operator.reason],
+        ["No conclusion", operator.gaps && gapLines(operator)],
       ]),
     ),
     rows.length > 0 && section("Findings", h("div", null, rows)),

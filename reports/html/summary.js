@@ -15,7 +15,8 @@ function renderVerdict() {
   const tone = gate.passed ? "pass" : "fail";
   const title = report.partial ? "Partial run" : gate.passed ? "Gate passed" : "Gate failed";
   const none = `no ${gate.baseline ? "new " : ""}${gate.deny === "error" ? "errors" : "errors or warnings"}`;
-  const reasons = gate.passed ? none : gate.failures.join(", ");
+  const held = gate.held.length > 0 ? `, apart from ${digits(gate.held.length)} held after an upgrade` : "";
+  const reasons = gate.passed ? none + held : gate.failures.join(", ");
   document.title = `${title} · opvet`;
   fill(
     $("verdict"),
@@ -61,14 +62,17 @@ function findingsCard() {
 function coverageCard() {
   const { tally } = report;
   const parts = [["pass", tally.passed, "passed"], ["fail", tally.failed, "failed"], ["unchecked", tally.unchecked, "unchecked"]];
+  if (tally.own_failures > 0) parts.push(["own-failure", tally.own_failures, "opvet failed", "opvet failed"]);
+  const rejected = h("a", { href: urlOf({ status: "rejected calls" }), onclick: revealList }, `${digits(tally.rejected)} rejected`);
   return h(
     "section.card",
     null,
     h("h2", null, "Operators"),
-    h("div.figures", null, parts.map(([status, count, label]) => figure(status, count, label, { status }))),
-    h("div.bar", null, parts.map(([status, count]) => count > 0 && h(`i.${status}`, { style: `flex: ${count}` }))),
-    h("p.muted", null, `${counted(tally.calls, "call")}; ${counted(tally.choices, "wrapped/plain choice")} and `,
-      `${counted(tally.other_runs, "other result")} compared`),
+    h("div.figures", null, parts.map(([tone, count, label, status = tone]) => figure(tone, count, label, { status })),
+      figure("inconclusive", tally.partly_checked, "partly checked", { status: "partly checked" })),
+    h("div.bar", null, parts.map(([tone, count]) => count > 0 && h(`i.${tone}`, { style: `flex: ${count}` }))),
+    h("p.muted", null, counted(tally.calls, "call"), tally.rejected > 0 && [" accepted, ", rejected],
+      `; ${counted(tally.choices, "wrapped/plain choice")} and ${counted(tally.other_runs, "other result")} compared`),
   );
 }
 
@@ -93,18 +97,31 @@ function environmentCard() {
 }
 
 function renderAttention() {
-  const operatorRow = (tone, label, { op, message }) =>
-    detailLink("a.row", { op }, tag(tone, label), h("span", null, message));
+  const operatorRow = (tone, label, { op, message }) => {
+    const cells = [tag(tone, label), h("span", null, message)];
+    return operatorNamed.has(op) ? detailLink("a.row", { op }, cells) : h("div.row", null, cells);
+  };
   const capped = (items, row, state) => [
     items.slice(0, MOST_ATTENTION_ROWS).map(row),
     items.length > MOST_ATTENTION_ROWS &&
       h("p", null, h("a", { href: urlOf(state), onclick: revealList }, `and ${digits(items.length - MOST_ATTENTION_ROWS)} more`)),
   ];
+  // A vanished operator is in no list that a link could lead to, so the rest unfold in place.
+  const folded = (items, row) => [
+    items.slice(0, MOST_ATTENTION_ROWS).map(row),
+    items.length > MOST_ATTENTION_ROWS &&
+      h("details", null, h("summary", null, `and ${digits(items.length - MOST_ATTENTION_ROWS)} more`), items.slice(MOST_ATTENTION_ROWS).map(row)),
+  ];
+  const ownFailures = operators.filter(({ status }) => status === "error").map(({ op, reason }) => ({ op, message: `${op}: ${reason}` }));
   const fresh = findings.filter((finding) => !finding.baselined && (gate.baseline || finding.blocks));
   const rows = [
+    capped(ownFailures, (failure) => operatorRow("own-failure", "opvet failed", failure), { status: "opvet failed" }),
     capped(fresh, findingRow, { view: "findings", status: gate.baseline && "new" }),
     capped(gate.stale, (entry) => operatorRow(entry.blocks ? "error" : "note", "stale entry", entry), { status: "stale" }),
     capped(gate.unchecked, (gap) => operatorRow("error", "unchecked", gap), { status: "unchecked" }),
+    folded(gate.regressions, (regression) => operatorRow("error", regression.kind, regression)),
+    gate.held.length > 0 && h("p.muted", null, `What is held ${WHY_HELD}.`),
+    folded(gate.held, (held) => operatorRow("note", "held", held)),
     newOperators.size > 0 &&
       h("p", null, h("a", { href: urlOf({ status: "new" }), onclick: revealList }, counted(newOperators.size, "new or changed operator"))),
   ].flat(Infinity).filter(Boolean);

@@ -18,7 +18,7 @@
 #include <limits>
 
 #include "model/random.h"
-#include "runner/last_rites.h"
+#include "runner/worker_death.h"
 
 C10_DECLARE_bool(caffe2_cpu_allocator_do_junk_fill);
 C10_DECLARE_bool(caffe2_cpu_allocator_do_zero_fill);
@@ -51,6 +51,10 @@ class FencedAllocator final : public c10::Allocator {
     default_copy_data(to, from, bytes);
   }
 
+  static void check(const c10::DataPtr& memory) {
+    if (memory.get_deleter() == release && memory.get_context() != nullptr) check_block(memory.get_context());
+  }
+
  private:
   using Paint = std::array<char, 48>;
 
@@ -78,14 +82,18 @@ class FencedAllocator final : public c10::Allocator {
       std::wmemset(reinterpret_cast<wchar_t*>(data), kJunk, (bytes + sizeof kJunk - 1) / sizeof kJunk);
   }
 
-  static void release(void* data) {
-    if (data == nullptr) return;
+  static void check_block(void* data) {
     const Header& header = *header_of(data);
     if (header.paint != kPaint ||
         std::memcmp(static_cast<char*>(data) + header.bytes, kPaint.data(), kPaint.size()) != 0) {
       die("it wrote outside a tensor's memory");
     }
-    std::free(header.block);
+  }
+
+  static void release(void* data) {
+    if (data == nullptr) return;
+    check_block(data);
+    std::free(header_of(data)->block);
   }
 };
 
@@ -101,6 +109,8 @@ void prepare_libtorch() {
   c10::SetCPUAllocator(allocator, /*priority=*/1);
   at::set_num_threads(1);
 }
+
+void check_fences(const c10::DataPtr& memory) { FencedAllocator::check(memory); }
 
 std::uint64_t global_state_fingerprint() {
   const at::Context& context = at::globalContext();

@@ -2,10 +2,17 @@
 
 #include <cstdint>
 
+namespace c10 {
+class DataPtr;
+}
+
 namespace opvet {
 
 /// Sets up libtorch in a new worker: one thread, and an allocator that notices a write past a tensor's end.
 void prepare_libtorch();
+
+/// Ends the process if something wrote just outside this memory. Otherwise that is noticed when it is freed.
+void check_fences(const c10::DataPtr& memory);
 
 /// A hash of the process-wide switches that an operator might leave changed for the next one.
 std::uint64_t global_state_fingerprint();

@@ -39,17 +39,22 @@ def test_a_fixed_fault_stays_quiet(tmp_path, call):
     )
 
 
-def test_the_opinfo_calls_show_three_faulty_operators_up_to_first_derivatives(tmp_path):
+def test_the_opinfo_calls_show_three_faulty_operators_and_11_more_in_double_backward(tmp_path):
     result = Program(tmp_path).check("--calls", DATA / "opinfo_calls.jsonl", "--select", "composite")
     errors = [finding for finding in result.findings if finding["severity"] == "error"]
-    assert {finding["op"] for finding in errors if finding["check"] != "double-backward"} == {
+    up_to_first_derivatives = {finding["op"] for finding in errors if finding["check"] != "double-backward"}
+    assert up_to_first_derivatives == {
         "aten::narrow.Tensor",
         "aten::tensor_split.tensor_indices_or_sections",
         "aten::linalg_matrix_rank.atol_rtol_tensor",
     }
+    assert len({finding["op"] for finding in errors} - up_to_first_derivatives) == 11
     checks = [entry["checks"] for entry in result.operators.values()]
     assert (
         sum(check[name]["runs"] for check in checks for name in ("mode", "forward", "backward", "forward-ad"))
         >= 32_000
     )
-    assert sum(entry["status"] == "unchecked" for entry in result.operators.values()) <= 6
+    # The samples of linspace, logspace and nonzero all have empty results, which compare nothing.
+    unchecked = [entry for entry in result.operators.values() if entry["status"] == "unchecked"]
+    assert len(unchecked) <= 8
+    assert all("its results are all NaN, None or empty" in entry["reason"] for entry in unchecked)

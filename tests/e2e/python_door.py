@@ -1,5 +1,6 @@
-"""Import this first: it skips the test file where the Python package is not built."""
+"""Import this first. It finds the build's Python package or else an installed one, or skips the test file."""
 
+import importlib.util
 import os
 import sys
 
@@ -7,9 +8,10 @@ import pytest
 from conftest import BUILD
 
 PACKAGES = BUILD / "python"
-if not list(PACKAGES.glob("opvet/_opvet*.so")):
-    pytest.skip("the Python package needs PyTorch 2.13 or later, and was not built", allow_module_level=True)
+if list(PACKAGES.glob("opvet/_engines/*/_opvet*.so")):
+    sys.path.insert(0, str(PACKAGES))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGES), os.environ.get("PYTHONPATH")]))
+elif importlib.util.find_spec("opvet") is None:
+    pytest.skip("the Python package is neither built nor installed", allow_module_level=True)
 
-sys.path.insert(0, str(PACKAGES))
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGES), os.environ.get("PYTHONPATH")]))
 COMMAND = (sys.executable, "-m", "opvet")

@@ -1,5 +1,6 @@
 """The dtype rules through the real program: devices, specs, and the table in the report."""
 
+import pytest
 from conftest import EXAMPLES, ROOT, call, library, tensor
 
 X = tensor([0.1, -1.7, 2.3])
@@ -12,7 +13,13 @@ def test_the_report_keeps_the_real_and_inferred_dtype_of_each_combination(opvet)
     row = next(row for row in table["rows"] if row["inputs"] == ["x=complex64"])
     assert (row["real"], row["inferred"]) == (["float32"], {"meta": ["complex64"]})
     assert table["rules"] == ["same as x, complex to real"]
-    assert result.status == 1
+
+
+@pytest.mark.parametrize(("dtype", "standing"), [("float32", "ordinary"), ("complex64", "vouched")])
+def test_a_pointwise_operators_wrong_dtype_for_complex_input_is_an_error(opvet, dtype, standing):
+    calls = [call("example::magnitude", {"tensor": {"dtype": dtype, "shape": [3]}})]
+    (finding,) = opvet.check("--load", EXAMPLES, "--select", "dtype/meta", calls=calls).findings
+    assert (finding["severity"], finding["standing"]) == ("error", standing)
 
 
 def test_a_spec_declares_a_rule_that_a_variant_breaks(opvet):

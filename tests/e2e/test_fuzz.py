@@ -6,12 +6,12 @@ from conftest import EXAMPLES, ROOT
 
 RARE = json.loads((ROOT / "examples" / "expected" / "rare.json").read_text())
 
-# The fewest elements with which each fault shows.
+# The fewest elements with which each fault shows. An empty tensor would make the call exotic.
 SMALLEST = {
     "example::block_sum": 17,
-    "example::count_along": 0,
+    "example::count_along": 1,
     "example::count_negative": 1,
-    "example::doubled": 0,
+    "example::doubled": 1,
     "example::peak_index": 32,
     "example::positive_mask": 32,
     "example::rescale": 64,

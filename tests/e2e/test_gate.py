@@ -4,7 +4,7 @@ import subprocess
 import time
 
 import pytest
-from conftest import OPVET, Program, call, tensor
+from conftest import OPVET, Program, call, library, tensor
 from story import BASELINE, RARE_CALL, adopt, after, configure
 
 
@@ -55,14 +55,21 @@ def test_an_entrys_call_is_replayed_so_a_rare_fault_is_not_taken_for_fixed(opvet
         assert opvet.check("story::rare", calls=calls, env=after("fixed")).report["gate"]["stale"]
 
 
-def test_an_operator_that_is_no_longer_checked_fails_until_that_is_accepted(opvet):
+@pytest.mark.parametrize(
+    ("event", "words"),
+    [
+        ("broken", "story::twice rejects a call that it accepted when the baseline was made"),
+        ("blank", "story::twice was checked before and is now unchecked"),
+    ],
+)
+def test_an_operator_that_is_no_longer_checked_fails_until_that_is_accepted(opvet, event, words):
     adopt(opvet)
-    result = opvet("check", env=after("broken"))
+    result = opvet("check", env=after(event))
     assert result.status == 1
-    assert "story::twice was checked before and is now unchecked" in result.out
+    assert words in result.out
     assert "\x1b" not in result.out
-    assert opvet("check", "--update-baseline", env=after("broken")).status == 0
-    assert opvet("check", env=after("broken")).status == 0
+    assert opvet("check", "--update-baseline", env=after(event)).status == 0
+    assert opvet("check", env=after(event)).status == 0
 
 
 def test_new_only_checks_what_is_new_or_has_another_schema(opvet):
@@ -178,10 +185,10 @@ def test_a_mistake_in_the_config_is_named_with_its_line(opvet, line, cause):
 
 
 def test_a_warning_on_invented_complex_values_stays_one_when_it_is_replayed(opvet):
-    arguments = ["aten::silu_", "--select", "autograd/wrong", "--baseline", "complex.jsonl"]
-    adopted = opvet.check(*arguments, "--update-baseline")
-    if not adopted.report["environment"]["torch"].startswith("2.14"):
-        pytest.skip("other releases have other formulas")
+    op = "verdicts::forgets_conj"
+    arguments = ["--load", library("verdicts"), op, "--select", "autograd/wrong", "--baseline", BASELINE]
+    opvet.check(*arguments, "--update-baseline")
     again = opvet.check(*arguments)
     assert [(f["severity"], f["baselined"]) for f in again.findings] == [("warning", True)]
-    assert (again.status, again.operators["aten::silu_"]["checks"]["gradient"]["status"]) == (0, "pass")
+    assert "dtype-kind" in again.findings[0]["call"]["invented"]
+    assert (again.status, again.operators[op]["checks"]["gradient"]["status"]) == (0, "pass")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from browser import Browser
-from conftest import Program, call, tensor
+from conftest import Program, call, library, tensor
 from story import adopt, after
 
 
@@ -37,10 +37,10 @@ def page(browser, report):
 
 
 def test_the_first_screen_gives_the_verdict_and_what_is_new(page, report):
-    assert page.texts("#verdict h1") == ["Gate failed: 1 new error, 1 unchecked operator"]
-    new, unchecked = page.texts("#attention .row")
+    assert page.texts("#verdict h1") == ["Gate failed: 2 new errors"]
+    new, refused = page.texts("#attention .row")
     assert "story::shift" in new
-    assert "story::twice was checked before" in unchecked
+    assert "story::twice rejects a call that it accepted" in refused
     assert any(
         '"op":"story::shift"' in line and '"rule":"composite/item"' in line
         for line in report.read_text().splitlines()
@@ -64,8 +64,8 @@ def test_search_and_sorting_are_kept_in_the_url(page):
 
 def test_findings_are_filtered_and_grouped_by_cause(page, report):
     page.open(report.as_uri() + "#view=findings&group=cause")
-    assert [group.split(" in ")[-1] for group in page.texts(".group b")] == ["shift", "scale"]
-    assert len(page.texts("#list .row")) == 2
+    assert [group.split(" in ")[-1] for group in page.texts(".group b")] == ["shift", "twice", "scale"]
+    assert len(page.texts("#list .row")) == 3
     page.evaluate(
         "{ const s = document.getElementById('filter-status'); s.value = 'baselined'; s.onchange(); }"
     )
@@ -109,3 +109,20 @@ def test_the_heat_map_marks_where_the_inferred_dtype_is_not_the_real_one(page, o
     assert page.texts(".heat thead th") == ["bool", "i32", "bf16", "f32"]
     assert page.texts(".heat tbody td:not(.rejected)") == ["i32≠i64", "bf16", "f32"]
     assert page.texts(".heat .mismatch") == ["i32≠i64"]
+
+
+def test_the_counts_of_partly_checked_operators_and_rejected_calls_lead_to_the_reasons(page, opvet):
+    calls = [call("verdicts::pairs_only", tensor([1.0] * size)) for size in (1, 2, 3)]
+    calls.append(call("verdicts::counts_up", tensor([1.0])))
+    opvet.check("--load", library("verdicts"), "--html", "run.html", calls=calls)
+    page.open((opvet.folder / "run.html").as_uri())
+    for link, count, op, reason in [
+        ("#cards a[href*=partly]", "1partly checked", "verdicts::counts_up", "differ between identical"),
+        ("#cards a[href*=rejected]", "2 rejected", "verdicts::pairs_only", "x must be a pair"),
+    ]:
+        assert page.texts(link) == [count]
+        page.click(link)
+        assert page.texts("#count") == ["1 of 2 operators"]
+        (listed,) = page.texts("#list")
+        assert op in listed
+        assert reason in listed

@@ -1,7 +1,7 @@
 import shutil
 
 import tomllib
-from conftest import library
+from conftest import Program, library
 
 FILES = ["opvet.toml", "opvet-spec.toml", "opvet-baseline.jsonl", ".github/workflows/opvet.yml"]
 
@@ -10,7 +10,9 @@ def test_init_drafts_a_project_in_which_a_bare_check_works(opvet):
     copy = shutil.copy(library("story"), opvet.folder / 'my "é".so')
     assert opvet("init", "--load", copy).status == 0
     assert tomllib.loads((opvet.folder / FILES[0]).read_text())["libraries"] == ['my "é".so']
-    assert "dev run opvet check" in (opvet.folder / FILES[3]).read_text()
+    workflow = (opvet.folder / FILES[3]).read_text()
+    assert "dev run opvet check" in workflow
+    assert f'OPVET_VERSION: "{opvet("--version").out.split()[1]}"' in workflow
     result = opvet.check()
     assert result.status == 1
     assert "composite/item" in result.rules("story::scale")
@@ -26,3 +28,10 @@ def test_init_overwrites_nothing(opvet):
     result = opvet("init", "--load", library("story"))
     assert (result.status, result.out.count("kept")) == (0, len(FILES))
     assert {(opvet.folder / name).read_text() for name in FILES} == {"mine"}
+
+
+def test_init_below_the_root_of_a_repository_says_where_the_workflow_belongs(tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "package").mkdir()
+    assert f"only the workflows in {tmp_path}/.github/workflows" in Program(tmp_path / "package")("init").out
+    assert "only the workflows" not in Program(tmp_path)("init").out

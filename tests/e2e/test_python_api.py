@@ -69,6 +69,11 @@ def test_every_spelling_of_a_sound_operator_passes(op, x):
     assert opvet.check(op, (x,)).checks["backward"].status == "pass"
 
 
+def test_a_module_is_not_blamed_for_what_it_inherits_from_pytorch():
+    x = torch.linspace(-1, 2, 12).square().reshape(3, 4).requires_grad_()
+    assert opvet.check(torch.nn.LayerNorm(4), (x,)).passed
+
+
 def test_a_packet_resolves_as_a_call_would(x):
     assert opvet.check(aten.sum, (x, [0]), {"dtype": torch.float64}, select="composite").passed
 
@@ -189,6 +194,20 @@ def test_checks_may_start_from_several_threads(x):
     assert found == [["composite/item"]] * 3
 
 
+def test_fake_tensors_work_after_the_thread_of_the_first_check_has_ended():
+    script = """
+import concurrent.futures, opvet, torch
+op = torch.library.custom_op("late::copy", torch.clone, mutates_args=(), schema="(Tensor input) -> Tensor")
+op.register_fake(lambda x: x.new_empty(torch.library.get_ctx().new_dynamic_size()))
+for _ in range(2):
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        pool.submit(lambda: opvet.check(op, (torch.ones(2),), select="meta")).result()
+with torch._subclasses.FakeTensorMode():
+    print(torch.ones(3).numel())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "3\n"
+
+
 @pytest.mark.parametrize("name", compliance.__all__)
 def test_each_compliance_entry_point_has_pytorchs_signature_and_verdicts(name, x):
     from torch.testing._internal import composite_compliance as pytorchs
@@ -247,6 +266,14 @@ def test_recording_sees_an_operator_that_is_defined_meanwhile(tmp_path, x):
             x
         )
     assert [call["op"] for call in recorded(recording.path)] == ["api::late"]
+
+
+def test_a_recording_of_nothing_leaves_an_existing_file_alone(tmp_path):
+    path = tmp_path / "calls.jsonl"
+    path.write_text("the calls of an earlier run\n")
+    with pytest.warns(UserWarning, match="recorded 0 calls"), opvet.record(path, "api::*") as recording:
+        torch.ones(2).sin()
+    assert (recording.calls, path.read_text()) == (0, "the calls of an earlier run\n")
 
 
 def test_recording_says_what_its_limits_left_out(tmp_path):

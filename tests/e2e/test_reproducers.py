@@ -68,7 +68,7 @@ def test_the_command_gives_the_finding_again(project, op):
 
 @pytest.mark.parametrize("op", ["story::picky", "story::scale"])
 def test_the_python_reproducer_gives_the_finding_again(project, op):
-    if not list(BUILD.glob("python/opvet/_opvet*")):
+    if not list(BUILD.glob("python/opvet/_engines/*/_opvet*")):
         pytest.skip("this build has no Python package")
     folder, reproducers = project
     (folder / "reproduce.py").write_text(reproducers[op]["Python"])

@@ -1,5 +1,5 @@
 import pytest
-from conftest import EXAMPLES
+from conftest import EXAMPLES, library
 
 SPEC = """
 [[operator]]
@@ -33,6 +33,20 @@ def test_a_mistake_in_a_spec_names_its_line(opvet):
     result = check(opvet, SPEC.replace("floating", "flaoting"))
     assert result.status == 2
     assert "my spec.toml:4: unknown name 'flaoting'; did you mean 'floating'?" in result.err
+
+
+def test_a_fault_that_shows_only_on_a_0_dim_variant_outside_the_spec_is_no_error(opvet):
+    def severities(shape):
+        spec = opvet.folder / "spec.toml"
+        spec.write_text(f'[[operator]]\nname = "verdicts::row_sums"\nargs.x = "floating[{shape}]"\n')
+        result = opvet.check(
+            "--load", library("verdicts"), "--spec", spec, "verdicts::row_sums", "--select", "meta"
+        )
+        assert result.operators["verdicts::row_sums"]["checks"]["meta"]["runs"] > 0
+        return {finding["severity"] for finding in result.findings}
+
+    assert severities("*shape(1, 3)") <= {"note"}
+    assert severities("*shape(0, 3)") == {"error"}
 
 
 def test_built_in_specs_feed_backward_operators_from_forward_ones(opvet):

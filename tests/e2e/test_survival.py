@@ -25,6 +25,10 @@ def check(opvet, name, *extra):
     return result
 
 
+def notes_on_damage(result):
+    return [note for note in result.report["notes"] if not note.startswith("the calls files leave out")]
+
+
 @pytest.mark.parametrize(
     ("name", "words"),
     [
@@ -51,9 +55,9 @@ def test_a_crash_names_its_line(opvet):
     assert source[check(opvet, "segfaults").findings[0]["location"]["line"] - 1].endswith("// segfault")
 
 
-def test_a_crash_on_a_guessed_call_is_a_warning(opvet):
+def test_a_crash_in_the_first_execution_of_a_guess_is_a_warning_and_no_pass(opvet):
     result = opvet.check(*ARGUMENTS, calls=[{**call("hostile::aborts", X), "origin": "guessed"}])
-    assert (result.status, result.rules(severity="warning")) == (0, {"runtime/crash"})
+    assert (result.status, result.rules(severity="warning")) == (2, {"runtime/crash"})
     assert result.operators["hostile::aborts"]["status"] == "unchecked"
 
 
@@ -77,13 +81,13 @@ def test_the_checks_before_a_death_count_alike_in_a_fresh_and_a_used_worker(opve
 def test_an_overrun_that_shows_after_the_last_check_is_found_in_a_fresh_and_a_used_worker(opvet, before):
     arguments = ["--load", library("hostile"), "--select", "dtype/promotion", "--jobs", 1]
     result = opvet.check(*arguments, calls=[*before, call("hostile::overruns_in_double", X)])
-    assert (result.rules("hostile::overruns_in_double"), result.report["notes"]) == ({"runtime/crash"}, [])
+    assert (result.rules("hostile::overruns_in_double"), notes_on_damage(result)) == ({"runtime/crash"}, [])
     assert result.findings[-1]["location"].get("function") != "main"
 
 
 @pytest.mark.parametrize("name", ["poisons", "jams"])
 def test_damage_that_shows_later_is_not_blamed_on_the_next_operator(opvet, name):
-    assert f"hostile::{name}" in check(opvet, name, "--timeout", 2).report["notes"][0]
+    assert f"hostile::{name}" in notes_on_damage(check(opvet, name, "--timeout", 2))[0]
 
 
 def test_an_operator_that_floods_its_output_does_not_reach_the_report(opvet):

@@ -1,12 +1,10 @@
 #include "fuzz/fuzzer.h"
 
 #include <gmock/gmock.h>
-#include <rapidcheck/Random.h>
 
 #include <filesystem>
 #include <fstream>
 
-#include "fuzz/call_gen.h"
 #include "fuzz/shrink.h"
 #include "model/error.h"
 #include "op_registry/generator/spec_generator.h"
@@ -28,13 +26,13 @@ class FaultyExecutor final : public Executor {
 
   OperatorResult check(const Call& call, const CheckRequest& request) override {
     calls.push_back(call);
-    OperatorResult result{.op = call.op, .calls = 1, .checks = {{"forward", Outcome::pass(1)}}};
+    OperatorResult result{.op = call.op, .calls = 1, .checks = {{"forward", {Status::Pass, 1}}}};
     if (self_of(call).dtype == rejected) return {.op = call.op, .rejected = 1};
     for (const auto& [rule, trigger] : triggers) {
       if (!trigger(self_of(call), std::get<std::int64_t>(call.args.at(1))) || (request.fresh_worker && flaky))
         continue;
       result.findings.push_back({.op = call.op, .rule = rule, .check = "forward", .call = call});
-      result.checks["forward"].status = Status::Fail;
+      result.checks["forward"].errors.push_back(result.findings.back().id());
       if (rule == Rule::RuntimeTimeout) hangs.push_back(request.timeout);
     }
     return result;
@@ -58,7 +56,7 @@ class Fuzzer : public testing::Test {
   }
 
   OperatorResult fuzz(const FuzzOptions& options) {
-    return fuzz_operator(info_, generator(), executor_, options).result;
+    return fuzz_operator(info_, generator(), executor_, options);
   }
 
   Call smallest(Trigger trigger, std::uint64_t seed = 0) {
@@ -166,23 +164,23 @@ TEST_F(Fuzzer, NamesTheLineOfABrokenCorpus) {
 TEST_F(Fuzzer, KeepsItsFindingsWhenTheCorpusCannotBeWritten) {
   std::ofstream(folder_) << "a file, where the folder should be";
   executor_.triggers[Rule::CompositeItem] = [](const TensorValue&, std::int64_t) { return true; };
-  const Fuzzed fuzzed = fuzz_operator(info_, generator(), executor_, {.cases = 1, .corpus = folder_});
-  EXPECT_EQ(fuzzed.result.findings.size(), 1);
-  EXPECT_THAT(fuzzed.notes, testing::ElementsAre(testing::HasSubstr("cannot write")));
+  const OperatorResult result = fuzz({.cases = 1, .corpus = folder_});
+  EXPECT_EQ(result.findings.size(), 1);
+  EXPECT_THAT(result.notes, testing::ElementsAre(testing::HasSubstr("cannot write")));
 }
 
 TEST_F(Fuzzer, SaysWhyThereIsNothingToDraw) {
-  const OperatorResult result = fuzz_operator(info_, generator("float32[1..0]"), executor_, {}).result;
+  const OperatorResult result = fuzz_operator(info_, generator("float32[1..0]"), executor_, {});
   EXPECT_EQ(result.status(), Status::Unchecked);
   EXPECT_THAT(result.reason, testing::HasSubstr("the range 1..0 is empty"));
 }
 
-TEST_F(Fuzzer, OffersRapidcheckOnlyShrinksThatKeepTheConstraints) {
-  const auto drawn = call_gen(generator("float32[3 * size(1), N]"))(rc::Random(3));
+TEST_F(Fuzzer, OffersOnlyShrinksThatKeepTheConstraints) {
+  Shrinkable drawn = Shrinkable::draw(generator("float32[3 * size(1), N]"), Reach::Wide, 3).value();
   int count = 0;
-  for (auto shrinks = drawn.shrinks(); const auto shrink = shrinks.next(); ++count) {
-    EXPECT_EQ(self_of(shrink->value()).shape.at(0) % 3, 0);
-    EXPECT_LE(element_count(shrink->value()), element_count(drawn.value()));
+  for (; const auto simpler = drawn.next_simpler(); ++count) {
+    EXPECT_EQ(self_of(simpler->call()).shape.at(0) % 3, 0);
+    EXPECT_LE(element_count(simpler->call()), element_count(drawn.call()));
   }
   EXPECT_GT(count, 0);
 }

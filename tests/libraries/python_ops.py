@@ -4,6 +4,7 @@ import ctypes
 import time
 
 import torch
+import torch._custom_ops
 
 print("importing")
 library = torch.library.Library("py", "DEF")
@@ -71,3 +72,9 @@ def define_positives(name, dtype, trailing):
 define_positives("positives", torch.int64, ())
 define_positives("positives_wrong_dtype", torch.int32, ())
 define_positives("positives_wrong_rank", torch.int64, (1,))
+
+
+# Neither is made in the usual way: one by the older interface, and one in a namespace that PyTorch uses too.
+torch._custom_ops.custom_op("py::old_style", "(Tensor x) -> Tensor")
+torch._custom_ops.impl("py::old_style")(lambda x: x + 1)
+torch.library.custom_op("quantization::ours", lambda x: x + 1, mutates_args=(), schema="(Tensor x) -> Tensor")

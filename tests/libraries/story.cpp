@@ -23,7 +23,8 @@ at::Tensor shift(const at::Tensor& x) { return x + x.sum().item(); }
 at::Tensor twice(const at::Tensor& x) {
   TORCH_CHECK(!happened("broken"),
               "</script><b id=injected> ]]> \"q\" 'a' \x1b[31m \xff is all that it says");
-  return x * 2;
+  if (happened("careless")) TORCH_INTERNAL_ASSERT(x.dim() != 1);
+  return happened("blank") ? x * std::nan("") : x * 2;
 }
 
 /// No guess finds this fault.

@@ -49,6 +49,17 @@ TEST(CallsFile, ReadsEveryKindOfValue) {
   EXPECT_EQ(parse_one(to_line(call)), call);
 }
 
+TEST(CallsFile, KeepsWhatOpvetInventedByName) {
+  const std::string line = R"({"op":"a::b","args":[],"kwargs":{},"invented":["layout","zero-dim"]})";
+  Call call = parse_one(line);
+  EXPECT_EQ(call.invented, Invented::Layout | Invented::ZeroDim);
+  EXPECT_EQ(to_line(call), line);
+  call.invented = Invented::Nothing;
+  EXPECT_EQ(to_line(call), R"({"op":"a::b","args":[],"kwargs":{}})");
+  for (unsigned bit = 1; bit <= static_cast<unsigned>(Invented::ExtremeValues); bit *= 2)
+    EXPECT_EQ(parse_invented(names_of(static_cast<Invented>(bit)).at(0)), static_cast<Invented>(bit));
+}
+
 TEST(CallsFile, KeepsInt64Exact) {
   EXPECT_EQ(parse_tensor(R"("dtype":"long","shape":[2],"data":[9007199254740993,-9223372036854775808])").data,
             Elements(std::vector<std::int64_t>{9007199254740993, std::numeric_limits<std::int64_t>::min()}));
@@ -77,6 +88,8 @@ TEST(CallsFile, NamesTheLineAndTheCauseOfAMistake) {
       {R"({"op":"a::b","args":[1,)", "invalid JSON"},
       {R"({"op":"a::b","kwarg":{}})", "unknown key 'kwarg' in a call; did you mean 'kwargs'?"},
       {R"({"args":[]})", "needs the key 'op'"},
+      {R"({"op":"a::b","invented":["zero_dim"]})", "zero_dim"},
+      {R"({"op":"a::b","invented":"layout"})", "invented"},
       {R"({"op":"a::b","args":[9223372036854775808]})", "fit int64"},
       {with_tensor(R"("dtype":"flaot32","shape":[])"), "did you mean 'float32'?"},
       {with_tensor(R"("dtype":"float32","shape":[2,2],"data":[1])"), "has 1 values, but shape [2,2] needs 4"},
@@ -103,7 +116,8 @@ RC_GTEST_PROP(CallsFile, ACallSurvivesJsonAndTheBinaryCodec, (std::uint64_t seed
                   {List{tensor, None{}}, number},
                   {{"k", static_cast<std::int64_t>(seed)}},
                   {seed},
-                  Origin::Spec};
+                  Origin::Spec,
+                  static_cast<Invented>(seed % (2 * static_cast<std::uint64_t>(Invented::ExtremeValues)))};
   RC_ASSERT(parse_one(to_line(call)) == call);
   std::string bytes;
   encode(call, bytes);

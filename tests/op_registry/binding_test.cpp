@@ -6,7 +6,7 @@
 
 #include "model/calls_file.h"
 #include "model/error.h"
-#include "op_registry/pattern.h"
+#include "model/pattern.h"
 #include "op_registry/registry.h"
 
 namespace opvet {

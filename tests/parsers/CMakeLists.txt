@@ -11,11 +11,11 @@ find_package(tomlplusplus REQUIRED)
 find_library(ICONV iconv)
 
 file(GLOB model CONFIGURE_DEPENDS ${root}/model/*.cpp)
-set(spec arithmetic declared dice evaluator expression functions spec_file tensor_functions tokens)
+set(spec arithmetic declared dice evaluator expression functions possible_dtypes spec_file tensor_functions tokens)
 list(TRANSFORM spec REPLACE ".+" "${root}/op_registry/spec/\\0.cpp")
 add_executable(fuzz_parsers fuzz_parsers.cpp ${model} ${spec} ${root}/cli/config.cpp
   ${root}/reports/baseline.cpp ${root}/reports/source_files.cpp ${root}/reports/printable.cpp
-  ${root}/op_registry/operator_info.cpp ${root}/op_registry/pattern.cpp ${root}/op_registry/draw.cpp)
+  ${root}/op_registry/operator_info.cpp ${root}/op_registry/draw.cpp)
 
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_include_directories(fuzz_parsers PRIVATE ${root})

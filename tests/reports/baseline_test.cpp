@@ -23,7 +23,9 @@ std::string refusal_with(std::string_view old_text, std::string_view new_text) {
 }
 
 TEST(Baseline, IsOneSortedLineForEachOperatorAndEntry) {
-  const Baseline baseline = updated({}, run_of({unchecked("m::c"), faulty("m::a")}));
+  Baseline baseline = updated({}, run_of({unchecked("m::c"), faulty("m::a")}));
+  EXPECT_THAT(to_text(baseline), HasSubstr(R"("revision":2})"));
+  for (auto& [op, known] : baseline.operators) known.revision = 1;
   EXPECT_EQ(to_text(baseline), kStored);
   EXPECT_EQ(parse_baseline(kStored, "b"), baseline);
 }
@@ -33,7 +35,11 @@ TEST(Baseline, KeepsEveryField) {
   run.environment.host = "python";
   run.environment.device = "lazy";
   run.environment.variants = false;
+  run.environment.libraries = {"/build/libm.so"};
   run.operators[0].findings[0].flaky = true;
+  const Finding& finding = run.operators[0].findings[0];
+  run.operators[0].kept = {{finding.call, {"forward"}, {finding.id()}, {"float32"}}};
+  run.operators[0].accepted = {"0a"};
   Baseline baseline = updated({}, run);
   baseline.operators["m::a"].comment = "é \"quoted\"\n";
   baseline.operators["m::a"].entries.begin()->second.comment = "later";

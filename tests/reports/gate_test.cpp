@@ -8,7 +8,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-Verdict judge(const Gate& gate, Run run) { return apply_gate(gate, run); }
 Run old_run() { return run_of({faulty("m::a"), checked("m::b"), unchecked("m::c")}); }
 Run with_warning() { return run_of({checked("m::a", {sample_finding("m::a", Rule::MetaMissing, "")})}); }
 
@@ -21,6 +20,21 @@ TEST(Gate, ARunThatCheckedNothingIsNoPass) {
   const auto run = run_of({unchecked("m::c")});
   EXPECT_EQ(judge({}, run).exit_status(), 2);
   EXPECT_EQ(judge(gate_from(run), run).exit_status(), 2);
+}
+
+TEST(Gate, AWarningDoesNotMakeARunThatCheckedNothingAPass) {
+  auto run = run_of({unchecked("m::c")});
+  run.operators[0].findings = {sample_finding("m::c", Rule::MetaMissing, "")};
+  EXPECT_EQ(judge({}, run).exit_status(), 2);
+}
+
+TEST(Gate, OpvetsOwnFailureVoidsTheRunAndLeavesTheBaselineAlone) {
+  const Gate gate = gate_from(old_run());
+  auto run = run_of({checked("m::a"), checked("m::b")});
+  run.operators[0].checks["meta"] = {Status::Error, 0, "out of memory"};
+  EXPECT_THAT(judge(gate, run).failures(), ElementsAre("opvet itself failed on 1 operator"));
+  EXPECT_EQ(judge(gate, run).exit_status(), 2);
+  EXPECT_EQ(updated(*gate.baseline, run), *gate.baseline);
 }
 
 TEST(Gate, WarningsFailOnlyWhenDeniedAndNotBaselined) {
@@ -78,11 +92,20 @@ TEST(Gate, ARunThatCouldNotSeeTheFaultLeavesItsEntryAlone) {
   runs[2].environment.host = "python";
   runs[3].environment.device = "lazy";
   runs[4].environment.variants = false;
-  runs[5].operators[0].checks = {{"forward", Outcome::inconclusive("no idea")}, {"mode", Outcome::pass(1)}};
+  runs[5].operators[0].checks = {{"forward", {Status::Inconclusive, 0, "no idea"}},
+                                 {"mode", {Status::Pass, 1}}};
   for (const auto& run : runs) {
     EXPECT_TRUE(judge(gate, run).passed());
     EXPECT_EQ(updated(*gate.baseline, run), *gate.baseline);
   }
+}
+
+TEST(Gate, AnEntryIsNotStaleWhileItsCheckHangsOnSomeCall) {
+  const Gate gate = gate_from(run_of({checked("m::a", {sample_finding("m::a")})}));
+  Finding hang = sample_finding("m::a", Rule::RuntimeTimeout, "");
+  EXPECT_THAT(judge(gate, run_of({checked("m::a", {hang})})).stale, testing::IsEmpty());
+  hang.check = "meta";
+  EXPECT_EQ(judge(gate, run_of({checked("m::a", {hang})})).stale.size(), 1U);
 }
 
 TEST(Gate, ACrashIsStaleOnceItsCallIsRejectedButNotWhenItsCheckIsOff) {
@@ -107,7 +130,7 @@ TEST(Gate, SelectingRulesThatDoNotApplyToAnOperatorIsNoRegression) {
   const Gate gate = gate_from(old_run());
   auto run = run_of({checked("m::a"), checked("m::b")});
   run.environment.rules = {"autograd/wrong"};
-  run.operators[1].checks = {{"gradient", Outcome::not_applicable("integers only")}};
+  run.operators[1].checks = {{"gradient", {Status::NotApplicable, 0, "integers only"}}};
   EXPECT_TRUE(judge(gate, run).passed());
   EXPECT_EQ(updated(*gate.baseline, run), *gate.baseline);
 }

@@ -49,6 +49,8 @@ inline Run run_of(std::vector<OperatorResult> operators) {
 
 inline Gate gate_from(const Run& run) { return {.baseline = updated({}, run), .baseline_path = "baseline"}; }
 
+inline Verdict judge(const Gate& gate, Run run) { return apply_gate(gate, run); }
+
 template <class F>
 std::string refusal_of(const F& action) {
   try {

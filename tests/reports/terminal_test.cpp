@@ -53,5 +53,45 @@ TEST(Terminal, ARunEndsWithItsErrorsAndCountsAndSaysWhatWentUnchecked) {
   EXPECT_THAT(render_run(run, {.verbose = true}), HasSubstr("m::d misbehaves (baselined)"));
 }
 
+TEST(Terminal, FoldsNotesIntoOneLineARule) {
+  const auto noted = [](const std::string& op, Rule rule) {
+    Finding finding = sample_finding(op, rule);
+    finding.severity = Severity::Note;
+    return checked(op, {finding});
+  };
+  auto run = run_of({noted("m::a", Rule::MetaShape), noted("m::b", Rule::MetaShape),
+                     noted("m::c", Rule::MetaShape), noted("m::d", Rule::CompositeItem)});
+  run.operators[3].findings[0].inherited = true;
+  run.operators[3].findings[0].cause = "aten::narrow";
+  EXPECT_THAT(render_run(run, {}),
+              testing::StartsWith("note[composite/item]: m::d misbehaves (inherited from aten::narrow)\n"
+                                  "note[meta/shape]: m::a misbehaves (and 2 more; --verbose lists them)\n"
+                                  "\n4 operators"));
+  EXPECT_THAT(render_run(run, {}), HasSubstr("4 notes"));
+  EXPECT_THAT(render_run(run, {.verbose = true}), HasSubstr("note[meta/shape]: m::c misbehaves\n   = when:"));
+}
+
+TEST(Terminal, SaysWhyAFindingIsMilderThanItsRuleAndWhatOpvetChose) {
+  Finding finding = sample_finding("m::a");
+  EXPECT_THAT(render_finding(finding, false), Not(HasSubstr("grade:")));
+  finding.standing = Standing::Exotic;
+  finding.why_exotic = "nobody does this";
+  finding.invented = Invented::ZeroDim;
+  EXPECT_THAT(render_finding(finding, false), HasSubstr("= grade: an exotic call: nobody does this\n"));
+  EXPECT_THAT(render_finding(finding, false), HasSubstr("(opvet chose: zero-dim)"));
+}
+
+TEST(Terminal, CountsRejectedCallsAndPartlyCheckedOperatorsAndSaysWhy) {
+  auto run = run_of({checked("m::a"), checked("m::b")});
+  EXPECT_THAT(render_run(run, {}), Not(HasSubstr("partly")));
+  run.operators[0].checks["gradient"] = {Status::Inconclusive, 0, "unstable"};
+  run.operators[1].rejected = 2;
+  run.operators[1].reason = "x must be 2-D";
+  const std::string text = render_run(run, {});
+  EXPECT_THAT(text, HasSubstr("m::a (gradient): unstable"));
+  EXPECT_THAT(text, HasSubstr("m::b: rejected 2 of 3 calls; the last with x must be 2-D"));
+  EXPECT_THAT(text, HasSubstr("; 1 partly checked\n2 calls accepted, 2 rejected;"));
+}
+
 }  // namespace
 }  // namespace opvet

@@ -37,6 +37,11 @@ def survive(call: Call, finding: Json) -> None:
         failure(lambda: list(composite.wrapped_runs(call, finding["check"])))
 
 
+def rejects(call: Call, _: Json) -> str | None:
+    error = failure(call.results, call.fresh())
+    return error and f"the operator raises: {error}"
+
+
 METHODS: dict[str, Method] = {
     "composite": composite.violation,
     "dtype/meta": dtypes.meta_dtype,
@@ -45,6 +50,8 @@ METHODS: dict[str, Method] = {
     "dtype/backend": dtypes.backend,
     "backend/result": dtypes.backend,
     "meta/shape": dtypes.meta_shape,
+    "meta/strides": dtypes.meta_strides,
+    "meta/raises": dtypes.meta_raises,
     "autograd/missing": derivatives.missing,
     "autograd/wrong": derivatives.wrong,
     "autograd/raises": derivatives.raises,
@@ -52,6 +59,7 @@ METHODS: dict[str, Method] = {
     "schema/alias": memory.alias,
     "layout/strided": memory.strided,
     "layout/uninitialized": memory.uninitialized,
+    "runtime/rejects": rejects,
     "runtime": survive,
 }
 
@@ -63,7 +71,7 @@ def attempt(finding: Json, timeout: int, answers: Connection) -> None:
     torch.set_num_threads(1)
     method = METHODS.get(finding["rule"]) or METHODS.get(finding["rule"].partition("/")[0])
     if method is None:
-        answers.send((False, "PyTorch alone cannot tell: the rule is about a spec"))
+        answers.send((False, "this script has no method for the rule"))
         return
     try:
         evidence = method(Call(finding["call"]), finding)

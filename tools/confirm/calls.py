@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -22,9 +23,17 @@ def _number(value: Any) -> Any:
     return float(value) if value in _NON_FINITE else value
 
 
+def _made_up(spec: Json) -> list[Any]:
+    """Values for a tensor that gives none, from the ranges that opvet draws from."""
+    dtype, count, draw = getattr(torch, spec["dtype"]), math.prod(spec["shape"]), random.Random(0)
+    if dtype.is_floating_point or dtype.is_complex:
+        return [draw.choice((-1, 1)) * draw.uniform(0.1, 2) for _ in range(count)]
+    return [draw.randint(0, 1) for _ in range(count)]
+
+
 def _logical(spec: Json) -> torch.Tensor:
     dtype = getattr(torch, spec["dtype"])
-    data = [_number(element) for element in spec["data"]]
+    data = [_number(element) for element in spec["data"]] if "data" in spec else _made_up(spec)
     if spec["dtype"].startswith("q"):
         raw = torch.tensor(data, dtype=torch.float32).reshape(spec["shape"])
         return torch.quantize_per_tensor(raw, 1.0, 0, dtype)

@@ -71,11 +71,19 @@ def wrong(call: Call, finding: Json) -> str | None:
     return None
 
 
+def _expanded(like: torch.Tensor) -> torch.Tensor:
+    """The incoming gradient that `like.sum().backward()` gives."""
+    return like.new_ones(()).expand(like.shape)
+
+
 def raises(call: Call, _: Json) -> str | None:
     everything = call.differentiated()
     outputs = len(call.record(call.fresh(), everything))
     for slots in [everything, *([slot] for slot in everything)]:
-        errors = [failure(call.duals, call.fresh(), slots)]
+        errors = [
+            failure(call.duals, call.fresh(), slots),
+            failure(call.gradients, call.fresh(), slots, _expanded),
+        ]
         for only in [None, *range(outputs)]:
             errors.append(failure(call.gradients, call.fresh(), slots, only=only))
         for error in errors:

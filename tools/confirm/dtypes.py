@@ -31,6 +31,21 @@ def meta_shape(call: Call, _: Json) -> str | None:
     return _disagreement(tensors_in(call.results(call.fresh())), on_meta(call), "shape", "Meta")
 
 
+def meta_strides(call: Call, _: Json) -> str | None:
+    def strides(tensors: Tensors) -> list[list[int]]:
+        """Without those of dimensions of size 1, which place no element."""
+        return [[t.stride(dim) for dim in range(t.dim()) if t.size(dim) > 1] for t in tensors if t.numel()]
+
+    real, claimed = strides(tensors_in(call.results(call.fresh()))), strides(on_meta(call))
+    return f"CPU gives the strides {real}, Meta {claimed}" if real != claimed else None
+
+
+def meta_raises(call: Call, _: Json) -> str | None:
+    call.results(call.fresh())
+    error = failure(on_meta, call)
+    return error and f"CPU accepts the call, but Meta raises: {error}"
+
+
 def autocast(call: Call, _: Json) -> str | None:
     plain = tensors_in(call.results(call.fresh(), autocast=False))
     if error := failure(lambda: call.results(call.fresh())):

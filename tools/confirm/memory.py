@@ -33,9 +33,10 @@ def alias(call: Call, _: Json) -> str | None:
     outputs = tensors_in(call.results(tensors))
     returns = call.op._schema.returns
     for index, output in enumerate(outputs if len(returns) == 1 else outputs[: len(returns)]):
-        declared = returns[min(index, len(returns) - 1)].alias_info is not None
+        declared = returns[min(index, len(returns) - 1)].alias_info
         shared = any(torch._C._is_alias_of(output, other) for other in tensors + outputs[:index])  # type: ignore[attr-defined]
-        if shared != declared:
+        # `Tensor(a)` may be a view or a copy, but `Tensor(a!)` is the argument itself.
+        if (shared and declared is None) or (not shared and declared is not None and declared.is_write):
             return (
                 f"output {index} {'is' if shared else 'is not'} an alias, and the schema is {call.op._schema}"
             )

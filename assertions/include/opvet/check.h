@@ -38,11 +38,13 @@ struct Report {
     std::string message;
     std::string file;  ///< Empty if unknown.
     int line = 0;
-    std::string call;  ///< A line of a calls file that reproduces it.
+    std::string call;        ///< A line of a calls file that reproduces it.
+    std::string standing;    ///< Of that call: `vouched`, `ordinary` or `exotic`.
+    bool inherited = false;  ///< An operator or a formula of PyTorch's shows the fault alone.
   };
 
   struct Outcome {
-    std::string status;  ///< `pass`, `fail`, `inconclusive`, `not-applicable` or `unchecked`.
+    std::string status;  ///< `pass`, `fail`, `inconclusive`, `not-applicable`, `unchecked` or `error`.
     std::int64_t runs = 0;
     std::string reason;
   };
@@ -51,7 +53,8 @@ struct Report {
   bool passed = false;
   std::vector<Finding> findings;
   std::map<std::string, Outcome> checks;
-  std::string text;  ///< As the command line prints it.
+  std::string text;           ///< As the command line prints it.
+  bool opvet_failed = false;  ///< opvet itself did, so it does not pass.
 
   friend std::ostream& operator<<(std::ostream& stream, const Report& report) {
     return stream << report.text;

@@ -43,6 +43,7 @@ inline void expect_operator_ok(const Operator& op) {
   for (const Report::Finding& finding : report.findings) {
     if (finding.severity == "error") FAIL() << report.text;
   }
+  if (report.opvet_failed) FAIL() << report.text;
   if (!report.passed) GTEST_SKIP() << report.text;
 }
 

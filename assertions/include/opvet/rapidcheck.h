@@ -3,38 +3,36 @@
 
 #include <rapidcheck.h>
 
-#include <memory>
-
-#include "check.h"
+#include "sample.h"
 
 namespace opvet {
+namespace internal {
 
-struct Call;
+inline rc::Shrinkable<Sample> shrinkable_of(const SampleTree& tree) {
+  struct Shrinks {
+    SampleTree tree;
 
-/// One generated call. It never changes: each use builds new tensors.
-class Sample {
- public:
-  explicit Sample(std::shared_ptr<const Call> call) : call_(std::move(call)) {}
+    rc::Maybe<rc::Shrinkable<Sample>> operator()() const {
+      const std::optional<SampleTree> simpler = tree.next_simpler();
+      if (!simpler) return rc::Nothing;
+      return shrinkable_of(*simpler);
+    }
+  };
+  return rc::shrinkable::just(tree.sample, rc::Seq<rc::Shrinkable<Sample>>(Shrinks{tree}));
+}
 
-  /// One for each argument of the schema.
-  std::vector<c10::IValue> arguments() const;
-  /// The operator's results. Throws what it throws.
-  std::vector<c10::IValue> run() const;
-  Report check(const CheckOptions& options = {}) const;
-  /// A line of a calls file.
-  std::string to_line() const;
-
-  friend std::ostream& operator<<(std::ostream& stream, const Sample& sample) {
-    return stream << sample.to_line();
-  }
-
- private:
-  std::shared_ptr<const Call> call_;
-};
+}  // namespace internal
 
 /// Calls that the operator accepts, which shrink to simpler ones that keep its constraints. Of the options,
 /// `specs` and `seed` count. The operator runs in this process; without a spec it also meets guesses that it
 /// must reject.
-rc::Gen<Sample> calls_of(std::string_view op, const CheckOptions& options = {});
+inline rc::Gen<Sample> calls_of(std::string_view op, const CheckOptions& options = {}) {
+  return [sampler = internal::sampler_of(op, options)](const rc::Random& random, int /*size*/) {
+    std::string reason;
+    const std::optional<internal::SampleTree> tree = sampler(rc::Random(random).next(), reason);
+    if (!tree) throw rc::GenerationFailure(reason);
+    return internal::shrinkable_of(*tree);
+  };
+}
 
 }  // namespace opvet

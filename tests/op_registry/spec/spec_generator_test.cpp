@@ -80,10 +80,19 @@ TEST(SpecGenerator, SaysWhyItHasNoSamples) {
       generator_of("[[operator]]\nname = 'aten::sin'\nargs.self = 'float32[3..2]'", "aten::sin", executor);
   EXPECT_TRUE(impossible->samples(0).empty());
   EXPECT_THAT(impossible->failure(), HasSubstr("a.toml:3: the range 3..2 is empty"));
+}
+
+TEST(SpecGenerator, HandsOnTheCallsThatTheOperatorRejectsButNotThoseThatKillIt) {
+  ScriptedExecutor executor;
+  executor.answer = {.answer = Probe::Answer::Died};
+  EXPECT_TRUE(generator_of(kLinear, "aten::linear", executor)->samples(0).empty());
 
   executor.answer = {.error = "too wide"};
+  executor.probed.clear();
   const auto rejected = generator_of(kLinear, "aten::linear", executor);
-  EXPECT_TRUE(rejected->samples(0).empty());
+  const std::vector<Call> samples = rejected->samples(0);
+  EXPECT_FALSE(samples.empty());
+  EXPECT_EQ(samples, executor.probed);
   EXPECT_THAT(rejected->failure(), HasSubstr("(a.toml:2): too wide"));
 }
 

@@ -1,0 +1,66 @@
+// The checks, for the table in checker/checks.cpp. A check only observes: it executes, varies, differentiates
+// and compares through the folders beside this one, and tells `findings` what it saw.
+#pragma once
+
+#include "model/run.h"
+#include "model/settings.h"
+#include "op_registry/claims.h"
+#include "op_registry/operator_info.h"
+
+namespace opvet {
+
+class Findings;
+class Trial;
+
+// composite/: the call on wrapped tensors, against plain ones.
+/// Every wrapped/plain choice of the tensor arguments.
+void check_forward(const Trial& trial, Findings& findings);
+/// Everything wrapped, the results of factories too.
+void check_mode(const Trial& trial, Findings& findings);
+/// Every choice of inputs and incoming gradients.
+void check_backward(const Trial& trial, Findings& findings);
+/// Every choice of primals and tangents.
+void check_forward_ad(const Trial& trial, Findings& findings);
+/// The backward of the backward, on choices that cover every pair of inputs and incoming gradients.
+void check_double_backward(const Trial& trial, Findings& findings);
+
+// meta/
+/// What the Meta or fake kernel infers. It takes rejected calls.
+void check_meta(const Trial& trial, Findings& findings);
+
+// dtype/
+/// The dtypes and shapes that the operator's claims declare.
+void check_declared(const Trial& trial, Findings& findings);
+void name_declared_rules(const OperatorInfo& info, const Claims& claims, DtypeTable& table);
+/// Whether a pointwise operator promotes as PyTorch's do.
+void check_promotion(const Trial& trial, Findings& findings);
+/// Names the rule that fits the table, for each output that declares none.
+void name_observed_rules(const OperatorInfo& info, const Claims& claims, DtypeTable& table);
+/// Whether the functional, in-place and `out=` forms take the same dtypes. It takes rejected calls.
+void check_overloads(const Trial& trial, Findings& findings);
+/// The call under CPU autocast. It takes rejected calls.
+void check_autocast(const Trial& trial, Findings& findings);
+/// The dtypes of gradients and tangents, and both derivatives on every combination that forward accepts.
+void check_grad_dtype(const Trial& trial, Findings& findings);
+
+// backend/
+/// The settings' device against CPU.
+void check_backend(const Trial& trial, Findings& findings);
+
+// autograd/
+/// A derivative is registered, and runs in both modes.
+void check_autograd(const Trial& trial, Findings& findings);
+/// Gradients and tangents agree with finite differences.
+void check_gradient(const Trial& trial, Findings& findings);
+
+// schema/
+/// Writes and aliases are those that the schema declares.
+void check_schema(const Trial& trial, Findings& findings);
+
+// layout/
+/// Outputs and gradients are the same in every layout.
+void check_layout(const Trial& trial, Findings& findings);
+/// Outputs and gradients are the same whatever new memory holds.
+void check_uninitialized(const Trial& trial, Findings& findings);
+
+}  // namespace opvet

@@ -1,0 +1,116 @@
+// dtype/backend and backend/result: another device must give what CPU gives. Dtypes and shapes are read
+// before the values, because a lazy backend announces them without executing and tracing goes on from what it
+// announced.
+#include <ATen/FunctionalTensorWrapper.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "checker/checks/all.h"
+#include "checker/compare/agree.h"
+#include "checker/compare/forms.h"
+#include "checker/judge/findings.h"
+#include "checker/run/device.h"
+#include "checker/run/execute.h"
+#include "checker/variants/sweep.h"
+
+namespace opvet {
+namespace {
+
+using In = Discrepancy::In;
+
+bool keeps_its_layout(const TensorValue& tensor) {
+  return !tensor.strides && tensor.offset == 0 && tensor.storage.empty();
+}
+
+Tensors copied_to(c10::Device device, Tensors tensors) {
+  for (at::Tensor& tensor : tensors) {
+    if (!tensor.defined()) continue;
+    tensor = tensor.to(device);
+    // A lazy backend's fallback can return CPU tensors inside wrappers that have no memory of their own.
+    if (device.is_cpu() && at::functionalization::impl::isFunctionalTensor(tensor)) {
+      at::functionalization::impl::sync(tensor);
+      tensor = at::functionalization::impl::from_functional_tensor(tensor);
+    }
+  }
+  return tensors;
+}
+
+Attempt<Tensors> copy(const Trial& trial, c10::Device device, const Tensors& tensors) {
+  return attempt(trial, [&] { return copied_to(device, tensors); });
+}
+
+/// The call on CPU, in the layouts that its tensors have after a trip to the device.
+Attempt<Outputs> run_on_cpu(const Trial& trial, c10::Device device) {
+  const auto keeps_layout = [&](const Slot& slot) {
+    return keeps_its_layout(tensor_at(trial.values(), slot));
+  };
+  if (std::ranges::all_of(trial.slots(), keeps_layout)) return execute(trial);
+  const Attempt<Tensors> inputs =
+      attempt(trial, [&] { return copied_to(c10::kCPU, copied_to(device, trial.arguments().fresh())); });
+  if (!inputs) return inputs.raised();
+  return execute(trial, *inputs);
+}
+
+/// Whether they are the same.
+bool compare_forms(const Case& one, const Outputs& on_device, const Outputs& on_cpu, Findings& findings) {
+  const Trial& trial = *one.trial;
+  const std::string& name = trial.settings().device;
+  const ResultForms forms = forms_of(on_device, trial.info());
+  findings.compared();
+  findings.add_row(one.row()).inferred[name] = dtype_words(forms);
+  const bool by_chance = trial.subject().is_random() && trial.info().has_tag("dynamic_output_shape");
+  bool same = true;
+  for (const Discrepancy& found : discrepancies(forms_of(on_cpu, trial.info()), forms)) {
+    if (found.in == In::Strides || (found.in == In::Sizes && by_chance)) continue;
+    same = false;
+    findings.fault(trial, {found.in == In::Dtype ? Rule::DtypeBackend : Rule::BackendResult, found.concerns,
+                           found.sentence(name + " gives"), Symptom::Metadata, one.line(found.brief(name))});
+  }
+  return same;
+}
+
+void check_case(const Case& one, Findings& findings) {
+  const Trial& trial = *one.trial;
+  const std::string& name = trial.settings().device;
+  const c10::Device device(name);
+  const auto skip = [&](const Raised& raised) {
+    findings.skipped(name + " raises on " + one.line(raised.message));
+  };
+  const Attempt<Tensors> moved = copy(trial, device, trial.arguments().fresh());
+  Attempt<Outputs> actual = moved ? execute(trial, *moved, {.device = device}) : moved.raised();
+  if (!actual) return skip(actual.raised());
+  const Observer observe = [&](const Trial& other) { return run_on_cpu(other, device); };
+  const Attempt<Outputs> expected = observe(trial);
+  if (!expected)
+    return findings.skipped(fmt::format("the call needs a layout that the copy to {} does not keep", name));
+  if (!compare_forms(one, *actual, *expected, findings) || !trial.wants(Rule::BackendResult)) return;
+  if (trial.subject().is_random())
+    return findings.undecided("its values are random, so only dtypes and shapes were compared");
+  const Attempt<Tensors> copied = copy(trial, c10::kCPU, actual->tensors);
+  if (!copied) return skip(copied.raised());
+  actual->tensors = *copied;
+  const Agreement agreement = agree(*actual, {trial, *expected, observe}, Noise::OtherDevice);
+  if (!agreement.doubt.empty())
+    findings.undecided(agreement.doubt + ", so only dtypes and shapes were compared");
+  for (const Mismatch& mismatch : agreement.mismatches) {
+    findings.fault(trial, {.rule = Rule::BackendResult,
+                           .concerns = mismatch.concerns,
+                           .text = fmt::format("differs on {} from CPU: {}", name, mismatch.text),
+                           .combination = one.line("values differ")});
+  }
+}
+
+}  // namespace
+
+void check_backend(const Trial& trial, Findings& findings) {
+  if (!can_change_device(trial)) return findings.not_applicable("it takes neither a tensor nor a device");
+  if (trial.call().context.autocast)
+    return findings.not_applicable("CPU autocast does not apply to another device");
+  start_device(trial.settings().device);
+  for (const Case* one : sweep_of(trial).cases()) {
+    if (one->accepted) check_case(*one, findings);
+  }
+}
+
+}  // namespace opvet

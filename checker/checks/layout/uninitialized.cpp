@@ -1,0 +1,82 @@
+// The same call with junk and with zeros in new memory. What an `out` argument held before counts as new
+// memory.
+#include <fmt/format.h>
+
+#include "checker/checks/all.h"
+#include "checker/compare/agree.h"
+#include "checker/derivatives/failure.h"
+#include "checker/variants/layouts.h"
+#include "checker/variants/vary.h"
+
+namespace opvet {
+namespace {
+
+/// The values with other contents in each `out` argument; nothing if there is none to change. One that is
+/// not contiguous is left to the layout check.
+std::optional<std::vector<Value>> with_other_outs(const Trial& trial) {
+  std::optional<std::vector<Value>> values;
+  for (const Slot& slot : trial.slots()) {
+    const TensorValue& given = tensor_at(trial.values(), slot);
+    if (!slot.is_out || !given.storage.empty() || given.layout != Layout::Strided ||
+        element_count(given.shape) == 0 || !is_contiguous(given)) {
+      continue;
+    }
+    if (!values) values = trial.values();
+    if (auto& data = tensor_at(*values, slot).data) {
+      std::visit(
+          [](auto& elements) {
+            for (auto& element : elements) element = element == 0 ? 1 : 0;
+          },
+          *data);
+    }
+  }
+  return values;
+}
+
+/// Whether `observe` gives the same for the trial and for `other`, in which `memory` has other contents.
+bool compare(const Trial& trial, const Trial& other, const Observer& observe, std::string_view memory,
+             Findings& findings) {
+  const Attempt<Outputs> expected = observe(trial);
+  const Attempt<Outputs> actual = expected ? observe(other) : expected;
+  if (!actual) {
+    findings.undecided("it raises when run again: " + actual.raised().message);
+    return false;
+  }
+  const Agreement agreement = agree(*actual, {trial, *expected, observe}, Noise::None);
+  if (!agreement.holds() && !(agreement.differs() && is_repeatable({other, *actual, observe}))) {
+    findings.undecided("its results differ between identical executions");
+    return false;
+  }
+  findings.compared();
+  for (const Mismatch& mismatch : agreement.mismatches) {
+    const Outputs::Place place = mismatch.tensor ? expected->places[*mismatch.tensor] : Outputs::Place{};
+    const bool of_gradient = place.kind == Outputs::Kind::Gradient;
+    Fault fault{Rule::LayoutUninitialized,
+                of_gradient ? "grad of " + trial.argument_name(place.slot) : mismatch.concerns,
+                fmt::format("has a {} that depends on {}: with other contents there, {}",
+                            of_gradient ? "gradient" : "result", memory, mismatch.text)};
+    fault.could_be_misuse = true;
+    derivative_fault(trial, of_gradient ? derivatives(trial).slots() : Indices{}, fault, findings);
+  }
+  return agreement.holds();
+}
+
+}  // namespace
+
+void check_uninitialized(const Trial& trial, Findings& findings) {
+  if (trial.expected().tensors.empty() && trial.expected().others.empty())
+    return findings.not_applicable("it has no result");
+  const Variant zeroed = vary_zeroed(trial, trial.values());
+  if (!zeroed) return findings.skipped("the call kills the process when new memory holds zeros");
+  const Observer results = [](const Trial& one) { return execute(one); };
+  if (!compare(trial, *zeroed, results, "uninitialised memory", findings)) return;
+  if (auto values = with_other_outs(trial)) {
+    if (const Variant other = vary(trial, std::move(*values)))
+      compare(trial, *other, results, "what out held before", findings);
+  }
+  const Derivatives& analysis = derivatives(trial);
+  const Observer gradients = [&](const Trial& one) { return analysis.gradients_of(one); };
+  if (analysis.runs()) compare(trial, *zeroed, gradients, "uninitialised memory", findings);
+}
+
+}  // namespace opvet

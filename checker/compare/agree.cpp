@@ -1,0 +1,77 @@
+#include "checker/compare/agree.h"
+
+#include <algorithm>
+
+#include "checker/compare/noise.h"
+#include "checker/variants/values.h"
+#include "checker/variants/vary.h"
+#include "model/random.h"
+#include "op_registry/departures.h"
+
+namespace opvet {
+namespace {
+
+using Kind = Agreement::Kind;
+
+constexpr int kRepetitions = 3;
+/// A small random mask often comes out the same under a second seed.
+constexpr std::uint64_t kOtherSeeds = 8;
+
+bool gives_the_same(const Trial& trial, const Reference& reference) {
+  const Attempt<Outputs> again = reference.observe(trial);
+  return again && mismatches(trial, *again, reference.outputs).empty();
+}
+
+/// Empty if the reference is fit to be compared with.
+std::string why_unrepeatable(const Reference& reference, Noise noise) {
+  if (!is_repeatable(reference)) return "its results differ between identical executions";
+  if (noise >= Noise::Relaid && depends_on_seed(reference.trial)) return "its results are random";
+  if (noise != Noise::OtherDevice) return {};
+  const Variant zeroed = vary_zeroed(reference.trial, reference.trial.values());
+  return zeroed && gives_the_same(*zeroed, reference) ? "" : "its results depend on what new memory holds";
+}
+
+}  // namespace
+
+Agreement agree(const Outputs& actual, const Reference& reference, Noise noise,
+                std::optional<std::size_t> slot) {
+  const Trial& trial = reference.trial;
+  std::vector<Mismatch> found = mismatches(trial, actual, reference.outputs);
+  if (found.empty()) return {};
+  // The caller's own comparison has the last word, and so has a spec's tolerance for a device.
+  const bool is_exact = noise == Noise::None || trial.subject().compare ||
+                        (noise == Noise::OtherDevice && trial.subject().claims.tolerance);
+  NoiseMeter meter(actual, reference, noise, slot);
+  if (!is_exact) std::erase_if(found, [&](const Mismatch& one) { return meter.is_rounding(one); });
+  if (found.empty()) return {Kind::Rounding};
+  if (std::string doubt = why_unrepeatable(reference, noise); !doubt.empty())
+    return {.kind = Kind::Unrepeatable, .doubt = std::move(doubt)};
+  if (is_exact) return {Kind::Differs, std::move(found)};
+  // Which intermediate result overflows depends on the order of the arithmetic.
+  if (tamed(trial.values(), kNearOverflow))
+    return {.kind = Kind::Sensitive, .doubt = "its results differ, but on values near overflow"};
+  std::erase_if(found, [&](const Mismatch& one) { return meter.is_sensitive(one); });
+  if (!found.empty()) return {Kind::Differs, std::move(found)};
+  return {.kind = Kind::Sensitive,
+          .doubt = "its results differ, but also when the inputs are rounded otherwise"};
+}
+
+bool is_repeatable(const Reference& reference) {
+  for (int run = 0; run < kRepetitions; ++run) {
+    if (!gives_the_same(reference.trial, reference)) return false;
+  }
+  return true;
+}
+
+bool depends_on_seed(const Trial& trial) {
+  for (std::uint64_t number = 0; number < kOtherSeeds; ++number) {
+    Context context = trial.call().context;
+    context.seed = mix(trial.seed(), number) >> 1;
+    const Variant other = vary(trial, trial.values(), context);
+    if (other && (!other->accepted() || !mismatches(trial, other->expected(), trial.expected()).empty()))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace opvet

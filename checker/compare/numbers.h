@@ -1,0 +1,25 @@
+// Tensors as flat vectors of doubles, a complex element as two. The dot product of two such vectors is the
+// real inner product under which PyTorch's gradients are adjoint to its tangents.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <span>
+
+#include "checker/compare/values.h"
+#include "checker/variants/values.h"
+
+namespace opvet {
+
+/// It is floating or complex, with less than single precision.
+bool is_low_precision(const at::Tensor& tensor);
+
+std::size_t number_count(const at::Tensor& tensor);
+
+/// The logical values in row-major order. A sparse tensor gives its dense values.
+Numbers to_numbers(const at::Tensor& tensor);
+
+/// A contiguous tensor with the shape and dtype of `like`.
+at::Tensor from_numbers(std::span<const double> numbers, const at::Tensor& like);
+
+}  // namespace opvet

@@ -1,0 +1,66 @@
+#include "checker/run/execute.h"
+
+#include <algorithm>
+
+namespace opvet {
+namespace {
+
+void point_at(c10::Device device, const Trial& trial, torch::jit::Stack& stack) {
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    const bool left_out =
+        trial.slots().empty() && stack[i].isNone() && trial.info().arguments[i].type.kind == TypeKind::Device;
+    if (left_out || (stack[i].isDevice() && stack[i].toDevice().is_cpu())) stack[i] = device;
+  }
+}
+
+bool borrows_from(const at::Tensor& output, const Tensors& inputs) {
+  if (output.storage().resizable()) return false;
+  const auto address = [](const at::Tensor& one) {
+    return reinterpret_cast<std::uintptr_t>(one.storage().data());
+  };
+  return std::ranges::any_of(inputs, [&](const at::Tensor& input) {
+    return is_dense(input) && !output.is_alias_of(input) &&
+           address(output) - address(input) < input.storage().nbytes();
+  });
+}
+
+}  // namespace
+
+Attempt<Outputs> execute(const Trial& trial, Tensors tensors, const Target& target) {
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (trial.slots()[i].written && tensors[i].requires_grad() && tensors[i].is_leaf())
+      tensors[i] = tensors[i].clone();
+  }
+  torch::jit::Stack stack = trial.arguments().stack(tensors);
+  if (target.device) point_at(*target.device, trial, stack);
+  if (target.subject != nullptr) {
+    stack.resize(target.inputs);
+    stack.insert(stack.end(), target.outs.begin(), target.outs.end());
+  }
+  const auto done = attempt(trial, [&] {
+    (target.subject != nullptr ? *target.subject : trial.subject()).invoke(stack);
+    return true;
+  });
+  if (!done) return done.raised();
+  return target.subject != nullptr ? collect_outputs(stack, {}, {})
+                                   : collect_outputs(stack, trial.slots(), tensors);
+}
+
+Attempt<Outputs> execute(const Trial& trial) {
+  const Tensors inputs = trial.arguments().fresh();
+  Attempt<Outputs> outputs = execute(trial, inputs);
+  if (!outputs) return outputs;
+  // A result made by `from_blob` may point into an input without keeping it alive.
+  for (at::Tensor& output : outputs->tensors) {
+    if (is_dense(output) && borrows_from(output, inputs)) output = output.clone();
+  }
+  return outputs;
+}
+
+bool can_change_device(const Trial& trial) {
+  return !trial.slots().empty() || std::ranges::any_of(trial.info().arguments, [](const Parameter& argument) {
+    return argument.type.kind == TypeKind::Device;
+  });
+}
+
+}  // namespace opvet

@@ -1,0 +1,50 @@
+// Asking the Meta key, and FakeTensorMode where there is one, what a call returns.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "checker/run/forms.h"
+#include "checker/run/trial.h"
+
+namespace opvet {
+
+struct Inference {
+  enum class Answer : std::uint8_t {
+    Inferred,
+    Rejected,       ///< The kernel ran and raised.
+    Missing,        ///< There is no kernel, for the operator or for one that it calls.
+    ReadsMemory,    ///< A kernel wanted the tensors' memory.
+    DataDependent,  ///< A kernel wanted their values.
+  };
+
+  Answer answer = Answer::Inferred;
+  ResultForms forms;
+  Raised raised;
+  std::string lacking;  ///< The operator without a kernel, if the error names it.
+  bool by_fake = false;
+
+  bool inferred() const { return answer == Answer::Inferred; }
+};
+
+/// Whether the call can be made on Meta tensors at all.
+bool can_infer(const Trial& trial);
+
+/// The Meta key's answer; failing that, the fake runner's.
+Inference infer(const Trial& trial);
+
+/// The fake runner's answer alone; nothing if there is no runner.
+std::optional<Inference> infer_by_fake(const Trial& trial);
+
+/// Whether its tags say that the sizes of its results may depend on values.
+bool is_tagged_data_dependent(const OperatorInfo& info);
+
+/// Runs the subject under FakeTensorMode, with a ShapeEnv, on fakes of `arguments`: real CPU values, one for
+/// each of the schema's. It throws what that raises.
+using FakeRunner = ResultForms (*)(const Subject& subject, const torch::jit::Stack& arguments);
+
+/// The Python door sets it. It is asked when the Meta key gives no answer, and to confirm a wrong one: fake
+/// tensors know their device, and Meta tensors don't. Null removes it.
+void set_fake_runner(FakeRunner runner);
+
+}  // namespace opvet

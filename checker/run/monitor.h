@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "model/run.h"
+
+namespace c10 {
+class DataPtr;
+}
+
+namespace opvet {
+
+/// Told what is about to run, so that whoever outlives a crash knows what caused it. This one does nothing.
+class Monitor {
+ public:
+  virtual ~Monitor() = default;
+
+  /// Whether the check is wanted. It starts now if so.
+  virtual bool start_check(std::string_view /*check*/) { return true; }
+  /// The executions that follow are of this call.
+  virtual void executing(const Call& /*call*/) {}
+  /// One execution starts, or ends. The time limit is for what lies between.
+  virtual void set_running(bool /*running*/) {}
+  /// The last execution's result lies in this memory, which is kept while other calls run.
+  virtual void keeping(const c10::DataPtr& /*memory*/) {}
+  /// Whether this variant is known to kill the process.
+  virtual bool is_fatal(const Call& /*call*/) { return false; }
+
+  /// Whether it wants to hear of the calls that an execution makes to PyTorch's operators. That is slow.
+  virtual bool follows_inner_calls() const { return false; }
+  /// One of them starts. When it ends, `executing` names the outer call again.
+  virtual void entering(const Call& /*inner*/) {}
+};
+
+}  // namespace opvet

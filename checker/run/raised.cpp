@@ -1,0 +1,143 @@
+#include "checker/run/raised.h"
+
+#include <c10/util/Exception.h>
+
+#include <algorithm>
+#include <atomic>
+#include <stdexcept>
+
+#include "model/text.h"
+
+namespace opvet {
+namespace {
+
+using Manner = Raised::Manner;
+using Words = std::vector<std::string_view>;
+
+std::atomic<const ScriptErrors*> script_errors = nullptr;
+
+/// An exception is about a topic if it has one of the types, or one of the phrases and none of the
+/// exceptions.
+struct Signs {
+  Topic topic;
+  Words types;
+  Words phrases;
+  Words unless;
+};
+
+const std::vector<Signs>& signs() {
+  static const std::vector<Signs> kSigns = {
+      {Topic::Typo, {"NameError"}, {"'tensor' object has no attribute", "' has no attribute"}},
+      {Topic::UsesNone, {}, {"'nonetype'", "not nonetype"}},
+      {Topic::Bug,
+       {"NameError", "UnboundLocalError", "AttributeError", "RecursionError"},
+       {"internal assert failed", "unexpected keyword argument", "required positional argument"}},
+      {Topic::NoFormula, {}, {"no autograd formula"}},
+      {Topic::NoDerivative,
+       {},
+       {"no autograd formula", "derivative for ", "the derivative of ", "trying to use forward ad with",
+        "you must implement", "jvp is not", "once_differentiable", "support automatic differentiation",
+        "is not differentiable with respect to"}},
+      {Topic::NeedsBackward, {}, {"incompatible with .grad()", "not compatible with .grad()"}},
+      {Topic::Aliases, {}, {"may not alias any inputs"}},
+      {Topic::Unsupported,
+       {"NotImplementedError"},
+       {"not implemented", "only implemented", "not yet", "not support", "n't support", "unsupported",
+        "only support", "not available", "not differentiable", "non-differentiable", "cannot differentiate",
+        "no gradient", "no derivative", "no backward", "inference"},
+       // PyTorch's words for a formula that gave nonsense, which happen to read like a refusal.
+       {"trying to set a forward gradient", "unsupported operation:"}},
+      {Topic::IllConditioned,
+       {"_LinAlgError", "LinAlgError"},
+       {"singular", "positive-definite", "converge", "ill-conditioned", "ill-defined"}},
+      {Topic::Dtypes,
+       {},
+       {"dtype", " type", "_type", "scalartype", "float", "double", "half", "long", "bool"}},
+      {Topic::NeedsMemory, {}, {"cannot access data pointer"}},
+      {Topic::NeedsValues,
+       {"GuardOnDataDependentSymNode", "DataDependentOutputException", "DynamicOutputShapeException"},
+       {"cannot be called on meta", "copy out of meta", "data-dependent", "data dependent",
+        "data-independent", "get_ctx", "on the cpu", "on cpu", "cpu int64 tensor", "cpu tensor",
+        "meta tensor without output_size", "convert meta"},
+       {"no fake impl", "run this operator with meta", "meta' backend"}},
+      {Topic::NoMetaKernel,
+       {"UnsupportedOperatorException"},
+       {"run this operator with meta", "meta' backend", "no fake impl", "unsupported device type",
+        "find the fake impl", "abstract impl", "_overrideable not implemented"}},
+  };
+  return kSigns;
+}
+
+/// A c10::Error's backtrace starts "Exception raised from FUNCTION at FILE:LINE".
+bool began_in_pytorch(const c10::Error& error) {
+  if (!error.backtrace()) return true;
+  const std::string_view text = error.backtrace()->get();
+  return mentions(
+      text.substr(0, text.find('\n')),
+      {"aten/src/aten/", "/torch/csrc/", "/c10/", "/include/aten/", "/include/torch/", "/torch/headeronly/"});
+}
+
+Raised describe_native() {
+  try {
+    throw;
+  } catch (const c10::Error& error) {
+    Raised raised{.type = "c10::Error",
+                  .text = error.what_without_backtrace(),
+                  .manner = Manner::Check,
+                  .in_pytorch = began_in_pytorch(error)};
+    if (dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr) raised.type = "NotImplementedError";
+    if (const Backtrace* backtrace = backtrace_of(error)) raised.backtrace = *backtrace;
+    return raised;
+  } catch (const std::runtime_error& error) {
+    return {.type = "std::runtime_error", .text = error.what(), .manner = Manner::Check};
+  } catch (const std::invalid_argument& error) {
+    return {.type = "std::invalid_argument", .text = error.what(), .manner = Manner::Check};
+  } catch (const std::exception& error) {
+    return {.type = "std::exception", .text = error.what()};
+  } catch (...) {
+    return {.type = "unknown", .text = "an exception that is not a std::exception"};
+  }
+}
+
+}  // namespace
+
+void set_script_errors(const ScriptErrors* errors) { script_errors = errors; }
+
+void forget_script_error() {
+  if (const ScriptErrors* errors = script_errors) errors->forget();
+}
+
+Raised describe_exception() {
+  const ScriptErrors* errors = script_errors;
+  std::optional<Raised> from_script = errors != nullptr ? errors->describe() : std::nullopt;
+  Raised raised = from_script ? *std::move(from_script) : describe_native();
+  raised.message = first_line(raised.text);
+  return raised;
+}
+
+bool is_about(const Raised& raised, Topic topic) {
+  if (topic == Topic::Bug && (is_about(raised, Topic::Typo) || is_about(raised, Topic::UsesNone)))
+    return true;
+  // An author's own message may quote the language's words.
+  if ((topic == Topic::Typo || topic == Topic::UsesNone) && raised.manner != Manner::Accident) return false;
+  const Signs& row = *std::ranges::find(signs(), topic, &Signs::topic);
+  return std::ranges::count(row.types, raised.type) != 0 ||
+         (mentions(raised.text, row.phrases) && !mentions(raised.text, row.unless));
+}
+
+bool is_on_purpose(const Raised& raised, const OperatorInfo& info) {
+  if (raised.manner == Manner::Statement && !raised.in_pytorch) return true;
+  return raised.manner != Manner::Accident && !is_about(raised, Topic::Bug) &&
+         (!raised.in_pytorch || is_pytorchs(info));
+}
+
+bool is_refusal(const Raised& raised, const OperatorInfo& info) {
+  if (raised.manner == Manner::Accident) return false;
+  if (is_about(raised, Topic::NoDerivative) || is_about(raised, Topic::NeedsBackward) ||
+      (raised.in_pytorch && is_about(raised, Topic::IllConditioned)))
+    return true;
+  return is_on_purpose(raised, info) &&
+         ((raised.manner == Manner::Statement && !raised.in_pytorch) || is_about(raised, Topic::Unsupported));
+}
+
+}  // namespace opvet

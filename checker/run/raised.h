@@ -1,0 +1,92 @@
+// What an execution threw, and the one table that says what that means.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "op_registry/operator_info.h"
+#include "subclass_wrapper/backtrace.h"
+
+namespace opvet {
+
+struct Raised {
+  enum class Manner : std::uint8_t {
+    Statement,  ///< A `raise` in Python.
+    Check,      ///< A failed `assert`, `torch._check` or TORCH_CHECK, or a C++ `throw`.
+    Accident,   ///< The language's own complaint: a TypeError, a KeyError, std::out_of_range.
+  };
+
+  std::string type;     ///< `TypeError`, `c10::Error`
+  std::string message;  ///< One line, for a report.
+  std::string text;     ///< All of it.
+  Manner manner = Manner::Accident;
+  /// It began in PyTorch, or in compiled code that Python called, and not in the author's own lines.
+  bool in_pytorch = false;
+  Backtrace backtrace;
+};
+
+/// A T, or what the operator threw in place of making one.
+template <class T>
+class Attempt {
+ public:
+  Attempt(T value) : outcome_(std::move(value)) {}
+  Attempt(Raised raised) : outcome_(std::move(raised)) {}
+
+  explicit operator bool() const { return outcome_.index() == 0; }
+  const T& operator*() const { return std::get<T>(outcome_); }
+  T& operator*() { return std::get<T>(outcome_); }
+  const T* operator->() const { return &**this; }
+  T* operator->() { return &**this; }
+  const Raised& raised() const { return std::get<Raised>(outcome_); }
+  std::optional<Raised> failure() const { return *this ? std::nullopt : std::optional(raised()); }
+
+ private:
+  std::variant<T, Raised> outcome_;
+};
+
+/// Call it in a `catch` block.
+Raised describe_exception();
+
+/// libtorch has one exception type for nearly everything, so these are told apart by type and wording.
+enum class Topic : std::uint8_t {
+  Typo,           ///< An undefined name or attribute: the code is broken, whatever it is given.
+  UsesNone,       ///< An absent optional is used as if it were there.
+  Bug,            ///< Those, or anything else that nobody writes to turn down an argument.
+  NoFormula,      ///< A `custom_op` without `register_autograd`.
+  NoDerivative,   ///< PyTorch's words for a derivative that was left out.
+  NeedsBackward,  ///< A reentrant checkpoint, which runs only under `backward()` without `inputs`.
+  Aliases,        ///< A `custom_op` returned one of its arguments, and PyTorch noticed.
+  Unsupported,    ///< "not implemented", "does not support"...
+  IllConditioned,
+  Dtypes,
+  NeedsMemory,  ///< Of a Meta tensor, as is the next.
+  NeedsValues,
+  NoMetaKernel,
+};
+
+bool is_about(const Raised& raised, Topic topic);
+
+/// The operator's own author wrote the line that turned the call down.
+bool is_on_purpose(const Raised& raised, const OperatorInfo& info);
+
+/// A derivative says that it leaves this case out, which is no fault. A failed check that does not say so is
+/// no refusal: the arguments of a derivative come from forward and from autograd, not from the caller.
+bool is_refusal(const Raised& raised, const OperatorInfo& info);
+
+/// How the Python door explains exceptions that began in Python. libtorch's `python_error` has no text of its
+/// own: it leaves the exception pending in the interpreter.
+struct ScriptErrors {
+  /// Called in a `catch` block. Nothing if the exception isn't Python's.
+  std::optional<Raised> (*describe)();
+  /// Drops a pending exception that nobody asked about, which would fail the next call into Python.
+  void (*forget)();
+};
+
+/// Keeps the pointer.
+void set_script_errors(const ScriptErrors* errors);
+
+void forget_script_error();
+
+}  // namespace opvet

@@ -1,0 +1,67 @@
+#include "checker/run/scope.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/autocast_mode.h>
+#include <c10/core/DefaultDtype.h>
+#include <c10/util/Flags.h>
+
+#include "op_registry/tensors/convert.h"
+
+C10_DECLARE_bool(caffe2_cpu_allocator_do_junk_fill);
+C10_DECLARE_bool(caffe2_cpu_allocator_do_zero_fill);
+
+namespace opvet {
+namespace {
+
+/// Copying a seeded engine is several times quicker than seeding one.
+void reseed(std::uint64_t seed) {
+  thread_local at::mt19937 seeded;
+  if (seeded.seed() != seed) seeded = at::mt19937(seed);
+  auto* generator = at::detail::getDefaultCPUGenerator().get<at::CPUGeneratorImpl>();
+  generator->set_engine(seeded);
+  generator->set_next_float_normal_sample(std::nullopt);
+  generator->set_next_double_normal_sample(std::nullopt);
+}
+
+void set_default_dtype(c10::ScalarType dtype) {
+  if (c10::get_default_dtype_as_scalartype() != dtype)
+    c10::set_default_dtype(c10::scalarTypeToTypeMeta(dtype));
+}
+
+}  // namespace
+
+ExecutionScope::ExecutionScope(const Trial& trial)
+    : monitor_(trial.monitor()),
+      keys_(c10::impl::tls_local_dispatch_key_set()),
+      autograd_(c10::AutogradState::get_tls_state()),
+      default_dtype_(c10::get_default_dtype_as_scalartype()),
+      autocast_dtype_(at::autocast::get_autocast_dtype(c10::kCPU)),
+      junk_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_junk_fill, trial.fill() == Fill::Junk)),
+      zero_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_zero_fill, trial.fill() == Fill::Zero)) {
+  forget_script_error();
+  thread_local std::uint64_t announced = 0;
+  if (std::exchange(announced, trial.serial()) != trial.serial()) monitor_.executing(trial.call());
+  reseed(trial.seed());
+  const Context& context = trial.call().context;
+  if (context.default_dtype) set_default_dtype(to_torch(*context.default_dtype));
+  if (context.autocast) {
+    at::autocast::set_autocast_dtype(c10::kCPU, to_torch(*context.autocast));
+    at::autocast::set_autocast_enabled(c10::kCPU, true);
+  }
+  if (monitor_.follows_inner_calls()) inner_calls_.emplace(trial);
+  monitor_.set_running(true);
+}
+
+ExecutionScope::~ExecutionScope() {
+  monitor_.set_running(false);
+  // The cache holds casts of this execution's tensors, wrappers among them.
+  at::autocast::clear_cache();
+  at::autocast::set_autocast_dtype(c10::kCPU, autocast_dtype_);
+  set_default_dtype(default_dtype_);
+  FLAGS_caffe2_cpu_allocator_do_junk_fill = junk_fill_;
+  FLAGS_caffe2_cpu_allocator_do_zero_fill = zero_fill_;
+  c10::AutogradState::set_tls_state(autograd_);
+  c10::impl::_force_tls_local_dispatch_key_set(keys_);
+}
+
+}  // namespace opvet

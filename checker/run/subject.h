@@ -1,0 +1,45 @@
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "op_registry/claims.h"
+#include "op_registry/operator_info.h"
+#include "op_registry/tensors/arguments.h"
+
+namespace opvet {
+
+/// What is checked: a dispatcher operator or any callable.
+struct Subject {
+  OperatorInfo info;
+  Claims claims;
+  std::optional<c10::OperatorHandle> handle;  ///< Absent for a callable.
+
+  /// Replaces the arguments on the stack with the results.
+  std::function<void(torch::jit::Stack&)> invoke;
+
+  /// Optional, in place of the default comparison of two tensors: what differs, or nothing.
+  std::function<std::optional<std::string>(const at::Tensor& actual, const at::Tensor& expected)> compare;
+
+  bool is_random() const { return claims.random || info.has_tag("nondeterministic_seeded"); }
+
+  /// No derivative is registered. Gradients may still flow through the ATen calls in its kernel, but only by
+  /// accident, and never under a subclass.
+  bool lacks_autograd_kernel() const {
+    return handle && !info.is_composite() && !info.has_kernel("Autograd") && !info.has_kernel("AutogradCPU");
+  }
+
+  /// Tracers see the operators that it calls, and not the subject itself.
+  bool is_traced_through() const { return !handle || info.is_composite(); }
+};
+
+Subject operator_subject(const OperatorInfo& info, Claims claims = {});
+
+/// A callable that takes the arguments named. It declares no writes or views unless the caller marks them.
+Subject callable_subject(std::string name, const std::vector<std::string>& argument_names,
+                         std::function<void(torch::jit::Stack&)> invoke);
+
+}  // namespace opvet

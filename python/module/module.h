@@ -1,0 +1,40 @@
+// The parts of the extension module. The engine runs without the GIL, and whatever calls back takes it.
+#pragma once
+
+#include <ATen/core/ivalue.h>
+#include <torch/csrc/autograd/python_variable.h>
+
+namespace opvet {
+
+namespace py = pybind11;
+
+/// Lets blame name Python's lines, and `describe_exception` read Python's exceptions.
+void install_python_blame();
+
+/// Whether the innermost module that this thread is importing is one of PyTorch's.
+bool is_importing_pytorch();
+
+/// Lets the dtype checks ask FakeTensorMode.
+void install_fake_runner();
+
+void bind_command_line(py::module_& module);
+void bind_check(py::module_& module);
+void bind_recording(py::module_& module);
+
+/// Takes the GIL for a call from the engine into Python.
+class IntoPython {
+ public:
+  IntoPython() { PyErr_Clear(); }
+
+ private:
+  py::gil_scoped_acquire gil_;
+};
+
+/// UTF-8, with escapes for what it cannot hold.
+std::string to_utf8(py::handle text);
+
+inline py::object to_python(const at::Tensor& tensor) {
+  return py::reinterpret_steal<py::object>(THPVariable_Wrap(tensor));
+}
+
+}  // namespace opvet

@@ -1,0 +1,130 @@
+#include "runner/replay.h"
+
+#include <algorithm>
+
+#include "checker/confirm.h"
+#include "model/call_json.h"
+
+namespace opvet {
+namespace {
+
+constexpr std::size_t kMostKept = 3;
+
+bool has(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::count(names, name) != 0;
+}
+
+/// That of the first tensor among the positional arguments.
+std::size_t rank_of(const Call& call) {
+  const auto first = std::ranges::find_if(call.args, &Value::is<TensorValue>);
+  return first == call.args.end() ? 0 : std::get<TensorValue>(*first).shape.size();
+}
+
+/// The checks that it would be the first kept call to conclude, the faults that it would be the first to
+/// escape, and its rank if it would be the first of that.
+std::ptrdiff_t news_in(const KeptCall& candidate, const std::vector<KeptCall>& kept) {
+  const auto is_new = [&](const std::string& check) {
+    return std::ranges::none_of(kept, [&](const KeptCall& one) { return has(one.concluded, check); });
+  };
+  const auto is_escaped = [&](const std::string& id) {
+    return !has(candidate.faults, id) &&
+           std::ranges::all_of(kept, [&](const KeptCall& one) { return has(one.faults, id); });
+  };
+  const auto has_its_rank = [&](const KeptCall& one) { return rank_of(one.call) == rank_of(candidate.call); };
+  const bool new_rank = !candidate.concluded.empty() && !has_any(candidate.call.invented, kUnusualChanges) &&
+                        std::ranges::none_of(kept, has_its_rank);
+  return (new_rank ? 1 : 0) + std::ranges::count_if(candidate.concluded, is_new) +
+         (kept.empty() ? 0 : std::ranges::count_if(kept.front().faults, is_escaped));
+}
+
+/// The counts describe the run's own calls, unless there is no other.
+void add_replayed(OperatorResult& result, OperatorResult part) {
+  if (result.calls > 0) part.calls = 0;
+  if (result.calls + result.rejected > 0) part.rejected = 0;
+  if (!result.reason.empty() || part.rejected == 0) part.reason.clear();
+  merge(result, std::move(part));
+}
+
+void replay_entry(const BaselineEntry& entry, const Job& job, const Claims& claims, Executor& executor,
+                  OperatorResult& result) {
+  const auto own = std::ranges::find(result.findings, entry.id, &Finding::id);
+  // The call of an older release does not say what opvet made up in it, and would be graded as if nothing
+  // was.
+  if (job.known->is_outdated() && own != result.findings.end()) return;
+  const bool once_accepted =
+      entry.rule == Rule::RuntimeRejects && entry.severity == Severity::Error && entry.concerns.empty();
+  OperatorResult part = executor.check(
+      entry.call,
+      {.only_check = entry.check, .promise = once_accepted ? Promise::Baseline : Promise::Nobody});
+  // From a call that was itself a variant, the checks reach calls that no run has made. What they find there
+  // would fail a baseline that was only just adopted.
+  std::erase_if(part.findings, [&](const Finding& finding) { return finding.id() != entry.id; });
+  part.dtypes = {};
+  // Some reasons for a lower grade, such as an inherited crash, come to light only when a finding is
+  // confirmed.
+  if (!part.findings.empty() && part.findings.front().severity > entry.severity)
+    confirm_findings(*job.info, claims, executor, part.findings);
+  // While an entry's call still shows its fault it stays the witness, so that an update changes nothing.
+  if (!part.findings.empty() && own != result.findings.end() &&
+      part.findings.front().severity >= own->severity) {
+    std::swap(*own, part.findings.front());
+    add_details(*own, part.findings.front());
+    part.findings.clear();
+  }
+  add_replayed(result, std::move(part));
+}
+
+/// What the checks make of it now; nothing if the operator no longer accepts it.
+std::optional<KeptCall> replay_kept(const KeptCall& kept, Executor& executor, OperatorResult& result) {
+  OperatorResult part = executor.check(kept.call, {.promise = Promise::Baseline});
+  KeptCall now = std::exchange(part.this_call, {});
+  now.call = kept.call;
+  // A call that now kills the operator is refused too, even if an entry accepts a crash on another.
+  if (part.calls == 0) result.refused.push_back(fingerprint_of(kept.call));
+  const bool accepted = part.calls > 0;
+  std::erase_if(now.lapsed, [&](const auto& check) { return !has(kept.concluded, check.first); });
+  // It is kept for what it shows as it stands. The run's own calls and the entries' stay the witnesses.
+  std::erase_if(part.findings, [&](const Finding& finding) {
+    const Finding* own = same_fault(finding, result);
+    return !has(now.faults, finding.id()) ||
+           (own != nullptr && (own->flaky || own->severity >= finding.severity));
+  });
+  if (result.calls > 0) part.checks.clear();
+  part.dtypes = {};
+  add_replayed(result, std::move(part));
+  return accepted ? std::optional(std::move(now)) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<KeptCall> worth_keeping(std::vector<KeptCall> kept, std::vector<KeptCall> candidates) {
+  const auto worth = [&](const KeptCall& one) {
+    return std::tuple(news_in(one, kept), -std::ssize(one.faults),
+                      !has_any(one.call.invented, kUnusualChanges), one.dtypes.size(),
+                      -std::max<std::int64_t>(element_count(one.call), 64));
+  };
+  while (kept.size() < kMostKept && !candidates.empty()) {
+    const auto best = std::ranges::max_element(candidates, {}, worth);
+    if (news_in(*best, kept) == 0) break;
+    kept.push_back(std::move(*best));
+    candidates.erase(best);
+  }
+  return kept;
+}
+
+void replay_baseline(const Job& job, const Claims& claims, const Settings& settings, Executor& executor,
+                     OperatorResult& result) {
+  if (job.known == nullptr || result.source == kUncovered) return;
+  const BaselineOperator& known = *job.known;
+  for (const auto& [id, entry] : known.entries) {
+    if (settings.rules.has(entry.rule)) replay_entry(entry, job, claims, executor, result);
+  }
+  if (known.schema != job.info->schema) return;
+  std::vector<KeptCall> still_accepted;
+  for (const KeptCall& kept : known.kept) {
+    if (auto now = replay_kept(kept, executor, result)) still_accepted.push_back(std::move(*now));
+  }
+  result.kept = worth_keeping(std::move(still_accepted), std::move(result.kept));
+}
+
+}  // namespace opvet

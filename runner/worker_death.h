@@ -1,0 +1,30 @@
+// How a worker dies: it writes where it was, and why, into the logbook first.
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <string_view>
+
+#include "runner/logbook.h"
+
+namespace opvet {
+
+/// Makes a hung worker note where it is, and die.
+inline constexpr int kTimeoutSignal = SIGXCPU;
+
+/// Covers fatal signals, a stack overflow among them, `exit` and `std::terminate`.
+void log_deaths_in(Logbook& logbook, bool in_python);
+
+[[noreturn]] void die(std::string_view last_words);
+
+/// Lets the process allocate this many MiB more than it has.
+void limit_memory(std::int64_t mebibytes);
+
+/// A good part of that is in use.
+bool memory_is_short();
+
+/// Call it when an allocation fails. One absurd request is an error that the operator may raise, so then this
+/// returns; running out by degrees is fatal.
+void die_if_out_of_memory();
+
+}  // namespace opvet
