@@ -4,6 +4,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include <algorithm>
+#include <set>
 
 #include "checker/checks.h"
 #include "checker/compare/values.h"
@@ -37,6 +38,32 @@ OperatorResult result_of(const Trial& trial, std::string_view check, Findings& f
   return result;
 }
 
+/// The dtype of all the floating tensors, if they have one and nothing else bears on it.
+std::optional<Dtype> sole_floating_dtype(const Combination& combination) {
+  std::set<Dtype> dtypes;
+  for (const DtypeTerm& term : combination.terms) {
+    if (term.is_tensor() && is_inexact(term.dtype)) dtypes.insert(term.dtype);
+  }
+  const bool is_plain = dtypes.size() == 1 && !combination.autocast && !combination.default_dtype;
+  return is_plain && kind_of(*dtypes.begin()) == DtypeKind::Floating ? std::optional(*dtypes.begin())
+                                                                     : std::nullopt;
+}
+
+/// A backward that gives up one dtype leaves every check with a conclusion, from the other dtypes.
+void record_backward_dtypes(OperatorResult& result) {
+  std::vector<std::string>& concluded = result.this_call.concluded;
+  for (const DtypeRow& row : result.dtypes.rows) {
+    const std::optional<Dtype> dtype = sole_floating_dtype(row.combination);
+    if (!dtype || size_of(*dtype) == 1 || row.backward == Support::Untried) continue;
+    const std::string name = "backward in " + std::string(name_of(*dtype));
+    if (row.backward == Support::No) {
+      result.this_call.lapsed[name] = "it raises";
+    } else if (std::ranges::count(concluded, name) == 0) {
+      concluded.push_back(name);
+    }
+  }
+}
+
 OperatorResult run_check(const Check& check, const Trial& trial, bool is_void) {
   const std::string name(check.name);
   OperatorResult result{trial.info().name};
@@ -49,13 +76,13 @@ OperatorResult run_check(const Check& check, const Trial& trial, bool is_void) {
     result.checks[name] = {Status::Error, 0, describe_exception().message};
   }
   Outcome& outcome = result.checks[name];
-  if (is_void && outcome.concluded())
-    outcome = {Status::Inconclusive, 0, "its results are all NaN, None or empty"};
+  if (is_void && outcome.concluded()) outcome = {Status::Inconclusive, 0, std::string(kNothingToCompare)};
   for (const Finding& finding : result.findings) {
     if (finding.severity == Severity::Error) outcome.errors.push_back(finding.id());
   }
   if (outcome.concluded()) {
     result.this_call.concluded = {name};
+    record_backward_dtypes(result);
   } else if (outcome.is_open() || (check.rules - trial.settings().rules).empty()) {
     result.this_call.lapsed[name] = outcome.reason;
   }
@@ -75,7 +102,7 @@ OperatorResult plain_result(const Trial& trial, Promise promise, bool is_void) {
   if (is_void && trial.call().origin == Origin::Given && !is_finite(trial.expected()))
     result.notes.push_back(trial.info().name +
                            " returns only NaN on a given call, so that call compares nothing");
-  if (!is_void && is_thorough(trial)) {
+  if ((!is_void || has_any(trial.call().invented, Invented::Empty)) && is_thorough(trial)) {
     result.this_call.call = trial.call();
     result.this_call.call.context.seed = trial.seed();
   }

@@ -30,12 +30,20 @@ bool has_results_that_are_not_finite(const Trial& trial) {
   return plain && plain->accepted() && !is_finite(plain->expected());
 }
 
+bool has_empty_results(const Trial& trial) {
+  const auto is_empty = [](const at::Tensor& result) { return is_dense(result) && result.numel() == 0; };
+  return trial.accepted() && !trial.expected().tensors.empty() &&
+         std::ranges::all_of(trial.expected().tensors, is_empty);
+}
+
 void question_the_call(const Trial& trial, Sighting& sighting) {
   Finding& finding = sighting.finding;
-  if (finding.standing != Standing::Ordinary || (sighting.raised && is_about(*sighting.raised, Topic::Typo)))
-    return;
+  if (finding.standing != Standing::Ordinary || (sighting.raised && is_broken_code(*sighting.raised))) return;
   if (trial.call().origin == Origin::Guessed && has_results_that_are_not_finite(trial)) {
     mark_exotic(finding, "the call was guessed, and its results are not finite");
+  } else if (trial.call().origin == Origin::Guessed && finding.symptom == Symptom::Raises &&
+             has_empty_results(trial)) {
+    mark_exotic(finding, "the call was guessed, and its results are empty");
   } else if (!is_vouched_for(trial.call()) && is_rejected_by_its_fake(trial)) {
     mark_exotic(finding, "the operator's own Meta or fake kernel rejects the call");
   }

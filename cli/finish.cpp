@@ -112,9 +112,11 @@ int finish(const Options& options, Run run) {
   if (options.update_baseline) {
     attempt([&] {
       update = update_baseline(options, run, gate);
+      update.insert(0, render_accepted(verdict.regressions));
       verdict = apply_gate(gate, run);
     });
   }
+  if (gate.baseline) note_uncompared_calls(*gate.baseline, run);
   if (options.new_only) {
     // A new operator that nothing checked has just failed the gate, or been accepted.
     verdict.vacuous = false;

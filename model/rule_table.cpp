@@ -110,7 +110,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {Rule::AutogradWrong, "autograd/wrong", kError, WrongValues,
      "A gradient or tangent disagrees with finite differences, or a formula leaves out one that is due.",
      "Training follows the wrong direction, and nothing says so.",
-     "correct the formula, or mark the argument as not differentiable in the operator's spec"},
+     "correct the formula. If it is off on purpose, as after a detach(), waive this finding in a spec; if no "
+     "gradient is due, list the argument there as not_differentiable"},
     {Rule::AutogradNoTangent, "autograd/no-tangent", kNote, SilentlyLacks,
      "There is no forward formula, and forward AD silently gives no tangent.",
      "jvp and jacfwd treat the operator's result as a constant.",

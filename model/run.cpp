@@ -101,7 +101,8 @@ void merge(Outcome& into, const Outcome& part) {
   const Outcome& lesser = part.status > into.status ? into : part;
   const Outcome& greater = part.status > into.status ? part : into;
   const bool limits = lesser.status == greater.status ||
-                      (lesser.status > Status::NotApplicable && greater.status >= Status::Pass);
+                      (lesser.status > Status::NotApplicable && greater.status >= Status::Pass &&
+                       lesser.reason != kNothingToCompare);
   if (greater.reason.empty() && limits && !lesser.reason.empty()) {
     into.reason =
         (lesser.status >= Status::Pass || lesser.status == greater.status ? "" : "not on every call: ") +

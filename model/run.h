@@ -18,6 +18,9 @@ enum class Status : std::uint8_t { NotApplicable, Unchecked, Inconclusive, Pass,
 /// A call's first, plain execution. It is the `check` of what is found there: a rejection, a crash, a hang.
 inline constexpr std::string_view kPlainRun = "plain";
 
+/// Why a check is inconclusive on a call. Nearly every operator gets an empty one, so it limits no pass.
+inline constexpr std::string_view kNothingToCompare = "its results are all NaN, None or empty";
+
 struct Outcome {
   Status status = Status::Unchecked;
   std::int64_t runs = 0;  ///< Executions compared with a reference.
@@ -62,10 +65,13 @@ struct FuzzStats {
 /// one fares worse.
 struct KeptCall {
   Call call;
-  std::vector<std::string> concluded;  ///< The checks that compared something.
-  std::vector<std::string> faults;     ///< The ids of the findings that the call itself shows, not a variant.
-  std::vector<std::string> dtypes;     ///< The floating dtypes in which the operator also accepts it.
+  /// The checks that compared something, and `backward in float16` for each dtype in which that ran.
+  std::vector<std::string> concluded;
+  std::vector<std::string> faults;  ///< The ids of the findings that the call itself shows, not a variant.
+  std::vector<std::string> dtypes;  ///< The floating dtypes in which the operator also accepts it.
+  // A baseline holds neither of these.
   std::map<std::string, std::string> lapsed;  ///< The checks that compared nothing, and why.
+  std::string call_text;
 
   bool operator==(const KeptCall&) const = default;
 };
@@ -87,7 +93,7 @@ struct OperatorResult {
   std::string failure;  ///< How opvet itself failed, outside any check.
   std::vector<KeptCall> kept;
   std::vector<std::string> accepted;  ///< The fingerprints of its given calls, and of those of its spec.
-  std::vector<std::string> refused;
+  std::map<std::string, std::string> refused;  ///< By fingerprint: the call, and what became of it.
   /// Filled in by the checks of one call, for the runner to keep. It has no call if that is not worth
   /// keeping.
   KeptCall this_call;

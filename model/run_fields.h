@@ -104,6 +104,7 @@ void fields(auto& io, MaybeConst<KeptCall> auto& kept) {
   io.if_set("faults", kept.faults);
   io.if_set("dtypes", kept.dtypes);
   io.if_set("lapsed", kept.lapsed);
+  io.if_set("call_text", kept.call_text);
   io.always("call", kept.call);
 }
 

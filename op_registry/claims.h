@@ -54,6 +54,8 @@ struct ArgumentClaims {
   Structure structure = Structure::General;
   bool contiguous = false;    ///< The spec lays it out in no other way.
   std::vector<Dtype> dtypes;  ///< Those that the spec can give it. Empty: any.
+  std::string dtype_source;   ///< The spec ties the dtypes of arguments that have the same.
+  bool bounded = false;       ///< The spec confines its values, so those near a call's may be invalid.
 };
 
 struct Tolerance {

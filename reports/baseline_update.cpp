@@ -61,22 +61,22 @@ KeptCall merged(KeptCall now, const KeptCall& before, const BaselineOperator& kn
               [unseen = now.dtypes.empty()](const std::string& /*dtype*/) { return unseen; });
   std::erase_if(now.faults, [&](const std::string& id) { return !known.entries.contains(id); });
   now.lapsed.clear();
+  now.call_text.clear();
   return now;
 }
 
 void update_calls(BaselineOperator& known, const OperatorResult& result, const Environment& environment) {
   std::vector<std::string> accepted;
   const bool saw_all = environment.complete && environment.command == "check";
-  add_missing(accepted, known.accepted, [&](const std::string& call) {
-    return !saw_all && std::ranges::count(result.refused, call) == 0;
-  });
+  add_missing(accepted, known.accepted,
+              [&](const std::string& call) { return !saw_all && !result.refused.contains(call); });
   add_missing(accepted, result.accepted, [](const std::string& /*call*/) { return true; });
   known.accepted = std::move(accepted);
 
-  if (!known.kept.empty() && !is_comparable(known, environment)) {
-    std::erase_if(known.kept, [&](const KeptCall& kept) {
-      return std::ranges::count(result.refused, fingerprint_of(kept.call)) != 0;
-    });
+  const bool checked_fully = environment.variants && environment.rules.size() == all_rules().size();
+  if (!known.kept.empty() && !is_comparable(known, environment) && !checked_fully) {
+    std::erase_if(known.kept,
+                  [&](const KeptCall& kept) { return result.refused.contains(fingerprint_of(kept.call)); });
     return;
   }
   const std::vector<KeptCall> before = std::exchange(known.kept, {});
@@ -101,7 +101,6 @@ void update(BaselineOperator& known, const OperatorResult& result, const Environ
   } else if (is_new || (known.unchecked.empty() && is_left_unchecked(result, environment))) {
     known.unchecked = result.status_reason();
   }
-  if (is_new) known.kept.clear();
   update_entries(known, result, environment);
   update_calls(known, result, environment);
 }

@@ -37,29 +37,33 @@ bool concluded(const OperatorResult& result, const std::string& check) {
   return found->second.concluded() || (found->second.status == Status::NotApplicable && result.calls > 0);
 }
 
+/// What has got worse, and the first call that shows it.
+using Found = std::map<std::pair<Kind, std::string>, std::string>;
+
 /// A sentence for each way in which the call fares worse.
-void compare(const KeptCall& before, const KeptCall& now, const OperatorResult& result,
-             std::set<std::pair<Kind, std::string>>& found) {
+void compare(const KeptCall& before, const KeptCall& now, const OperatorResult& result, Found& found) {
+  const auto add = [&](Kind kind, std::string text) {
+    found.try_emplace({kind, std::move(text)}, now.call_text);
+  };
   std::map<std::string, std::vector<std::string>> lapsed;
   for (const auto& [check, reason] : now.lapsed) {
     if (has(before.concluded, check) && !has(now.concluded, check)) lapsed[reason].push_back(check);
   }
   for (const auto& [reason, checks] : lapsed)
-    found.emplace(Kind::Lapsed,
-                  fmt::format("no longer gets a conclusion from {}: {}", fmt::join(checks, ", "), reason));
+    add(Kind::Lapsed,
+        fmt::format("no longer gets a conclusion from {}: {}", fmt::join(checks, ", "), reason));
   for (const std::string& dtype : before.dtypes) {
     if (!now.dtypes.empty() && !has(now.dtypes, dtype))
-      found.emplace(Kind::Refused,
-                    fmt::format("no longer accepts a kept call in {}, or gives only NaN there", dtype));
+      add(Kind::Refused, fmt::format("no longer accepts a kept call in {}, or gives only NaN there", dtype));
   }
   for (const std::string& id : now.faults) {
     const Finding* finding = finding_with(result, id);
     if (finding == nullptr || !finding->baselined || finding->flaky || finding->severity == Severity::Note ||
         has(before.faults, id) || !has(before.concluded, finding->check))
       continue;
-    found.emplace(Kind::Spread, fmt::format("now shows the accepted {}{} on a call that used to pass",
-                                            name_of(finding->rule),
-                                            finding->concerns.empty() ? "" : " (" + finding->concerns + ")"));
+    add(Kind::Spread,
+        fmt::format("now shows the accepted {}{} on a call that used to pass", name_of(finding->rule),
+                    finding->concerns.empty() ? "" : " (" + finding->concerns + ")"));
   }
 }
 
@@ -95,25 +99,28 @@ std::string_view name_of(Regression::Kind kind) {
 
 std::vector<Regression> regressions_of(const BaselineOperator& known, const OperatorResult& result,
                                        const Environment& environment) {
-  std::set<std::pair<Kind, std::string>> found;
+  Found found;
   for (const KeptCall& before : known.kept) {
     const auto now = std::ranges::find(result.kept, before.call, &KeptCall::call);
     if (now != result.kept.end() && is_comparable(known, environment)) compare(before, *now, result, found);
   }
   // A refusal is an error under runtime/rejects. This is for when an entry, or --ignore, would hide the next.
-  const auto refused = std::ranges::count_if(result.refused, [&](const std::string& call) {
-    return has(known.accepted, call) || std::ranges::any_of(known.kept, [&](const KeptCall& kept) {
-             return fingerprint_of(kept.call) == call;
+  const auto refused = std::ranges::find_if(result.refused, [&](const auto& call) {
+    return has(known.accepted, call.first) || std::ranges::any_of(known.kept, [&](const KeptCall& kept) {
+             return fingerprint_of(kept.call) == call.first;
            });
   });
   const bool reported = std::ranges::any_of(result.findings, [](const Finding& finding) {
     return (finding.rule == Rule::RuntimeRejects || is_fatal(finding.rule)) &&
            finding.severity == Severity::Error && !finding.baselined;
   });
-  if (refused > 0 && !reported)
-    found.emplace(Kind::Refused, "rejects, or does not return from, a call that it used to accept");
+  if (refused != result.refused.end() && !reported)
+    found[{Kind::Refused, "no longer accepts a call that it used to"}] = refused->second;
   std::vector<Regression> regressions;
-  for (const auto& [kind, text] : found) regressions.push_back({kind, result.op, result.op + " " + text});
+  for (const auto& [what, call] : found) {
+    regressions.push_back(
+        {what.first, result.op, fmt::format("{} {}; the call is {}", result.op, what.second, call)});
+  }
   return regressions;
 }
 
@@ -138,7 +145,18 @@ std::vector<std::string> loaded_in(const Environment& environment) {
 
 bool is_comparable(const BaselineOperator& known, const Environment& environment) {
   return known.host == environment.host && known.device == environment.device &&
-         known.variants == environment.variants;
+         (environment.variants || !known.variants);
+}
+
+void note_uncompared_calls(const Baseline& baseline, Run& run) {
+  const std::string note =
+      "the baseline's calls were kept by a run with another host or device, or with variants, so this run "
+      "cannot see a check that lapses or a fault that spreads";
+  const auto is_uncompared = [&](const OperatorResult& result) {
+    const BaselineOperator* known = baseline.find(result.op);
+    return known != nullptr && !known->kept.empty() && !is_comparable(*known, run.environment);
+  };
+  if (std::ranges::any_of(run.operators, is_uncompared) && !has(run.notes, note)) run.notes.push_back(note);
 }
 
 bool looked_for(const BaselineEntry& entry, const OperatorResult& result, const Environment& environment) {

@@ -35,8 +35,11 @@ std::vector<std::string> vanished_operators(const Baseline& baseline, const Run&
 /// What `BaselineOperator::loaded` holds after this run.
 std::vector<std::string> loaded_in(const Environment& environment);
 
-/// Whether this run checked the kept calls as they were checked before.
+/// Whether this run checked the kept calls as they were checked before, or more fully.
 bool is_comparable(const BaselineOperator& known, const Environment& environment);
+
+/// Adds a note to the run if it could not compare some operator's kept calls.
+void note_uncompared_calls(const Baseline& baseline, Run& run);
 
 /// Whether this run would have shown the entry's fault, were it still there.
 bool looked_for(const BaselineEntry& entry, const OperatorResult& result, const Environment& environment);

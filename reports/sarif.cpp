@@ -11,6 +11,7 @@
 #include "reports/source_files.h"
 #include "reports/tally.h"
 #include "reports/terminal.h"
+#include "reports/verdict_text.h"
 
 namespace opvet {
 namespace {
@@ -119,6 +120,8 @@ Json notifications_json(const Run& run, const Verdict& verdict) {
   };
   for (const std::string& failure : verdict.own_failures) add(Severity::Error, failure);
   for (const Regression& regression : verdict.regressions) add(Severity::Error, regression.message);
+  for (const BaselineEntry& entry : verdict.stale)
+    add(verdict.blocks(entry) ? Severity::Error : Severity::Note, describe(entry));
   for (const Held& held : verdict.held)
     add(Severity::Note, "not gated by a baseline of an earlier opvet: " + held.message);
   for (const OperatorResult& result : run.operators) {

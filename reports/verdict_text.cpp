@@ -23,8 +23,8 @@ std::int64_t count_missing(const Baseline& these, const Baseline& from) {
 }  // namespace
 
 std::string describe(const BaselineEntry& stale_entry) {
-  return fmt::format("the baseline entry of {} for {}{} is stale: the fault is gone", stale_entry.call.op,
-                     name_of(stale_entry.rule),
+  return fmt::format("the baseline entry of {} for {}{} is stale: no call shows the fault",
+                     stale_entry.call.op, name_of(stale_entry.rule),
                      stale_entry.concerns.empty() ? "" : " (" + stale_entry.concerns + ")");
 }
 
@@ -66,6 +66,13 @@ std::string render_verdict(const Verdict& verdict, bool colour) {
   if (verdict.passed()) return out + paint.good("gate passed") + against + "\n";
   return out + fmt::format("{}{}: {}\n", paint.graded(Severity::Error, "gate failed"), against,
                            fmt::join(verdict.failures(), ", "));
+}
+
+std::string render_accepted(const std::vector<Regression>& regressions) {
+  std::string out;
+  for (const Regression& regression : regressions)
+    out += fmt::format("accepted[{}]: {}\n", name_of(regression.kind), printable(regression.message));
+  return out;
 }
 
 std::string render_update(const Baseline& before, const Baseline& after, const std::string& path) {

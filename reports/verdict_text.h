@@ -18,4 +18,7 @@ std::string render_verdict(const Verdict& verdict, bool colour);
 /// For the terminal: what an update changed.
 std::string render_update(const Baseline& before, const Baseline& after, const std::string& path);
 
+/// A line for each regression that an update accepts. No entry of the baseline will show it.
+std::string render_accepted(const std::vector<Regression>& regressions);
+
 }  // namespace opvet

@@ -29,8 +29,8 @@ void check_each(const Job& job, const std::vector<Call>& calls, Executor& execut
     OperatorResult part = executor.check(
         calls[i], {.position = result.calls, .promise = was_accepted ? Promise::Baseline : Promise::Origin});
     hangs += static_cast<int>(std::ranges::count(part.findings, Rule::RuntimeTimeout, &Finding::rule));
-    if (!fingerprint.empty() && part.calls + part.rejected > 0)
-      (part.calls > 0 ? result.accepted : result.refused).push_back(fingerprint);
+    if (!fingerprint.empty() && part.calls > 0) result.accepted.push_back(fingerprint);
+    if (!fingerprint.empty() && part.rejected > 0) add_refused(*job.info, calls[i], part, result);
     if (!part.this_call.call.op.empty()) candidates.push_back(std::exchange(part.this_call, {}));
     merge(result, std::move(part));
   }

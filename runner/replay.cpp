@@ -1,28 +1,55 @@
 #include "runner/replay.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <set>
 
 #include "checker/confirm.h"
 #include "model/call_json.h"
+#include "model/error.h"
+#include "op_registry/binding.h"
 
 namespace opvet {
 namespace {
 
-constexpr std::size_t kMostKept = 3;
+constexpr std::size_t kMostKept = 8;
 
 bool has(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::count(names, name) != 0;
 }
 
-/// That of the first tensor among the positional arguments.
-std::size_t rank_of(const Call& call) {
+/// A number that opvet drew stands for any other, but each one that somebody gave may be a case of its own.
+std::string trait_of(const Value& value, Origin origin) {
+  if (const auto* tensor = value.get_if<TensorValue>())
+    return is_inexact(tensor->dtype) ? "floating" : "integral";
+  if (value.is<List>()) return "list";
+  return origin != Origin::Given && value.is_number() && !value.is<bool>() ? "number" : describe(value);
+}
+
+/// What an operator is likely to branch on: each option, and the rank and emptiness of the first tensor.
+std::set<std::string> traits_of(const Call& call) {
+  std::set<std::string> traits;
   const auto first = std::ranges::find_if(call.args, &Value::is<TensorValue>);
-  return first == call.args.end() ? 0 : std::get<TensorValue>(*first).shape.size();
+  if (first != call.args.end()) {
+    const Shape& shape = std::get<TensorValue>(*first).shape;
+    if (element_count(shape) == 0) return {"empty"};
+    traits.insert(fmt::format("rank {}", shape.size()));
+  }
+  if (has_any(call.invented, kUnusualChanges - Invented::DtypeKind)) return {};
+  traits.insert(fmt::format("{} and {} arguments", call.args.size(), call.kwargs.size()));
+  for (std::size_t i = 0; i < call.args.size(); ++i)
+    traits.insert(fmt::format("{}={}", i, trait_of(call.args[i], call.origin)));
+  for (const auto& [name, value] : call.kwargs)
+    traits.insert(fmt::format("{}={}", name, trait_of(value, call.origin)));
+  return traits;
 }
 
 /// The checks that it would be the first kept call to conclude, the faults that it would be the first to
-/// escape, and its rank if it would be the first of that.
+/// escape, and the traits that it would be the first to have.
 std::ptrdiff_t news_in(const KeptCall& candidate, const std::vector<KeptCall>& kept) {
+  // An empty call may compare nothing, and still be refused one day.
+  if (candidate.concluded.empty() && !has_any(candidate.call.invented, Invented::Empty)) return 0;
   const auto is_new = [&](const std::string& check) {
     return std::ranges::none_of(kept, [&](const KeptCall& one) { return has(one.concluded, check); });
   };
@@ -30,11 +57,22 @@ std::ptrdiff_t news_in(const KeptCall& candidate, const std::vector<KeptCall>& k
     return !has(candidate.faults, id) &&
            std::ranges::all_of(kept, [&](const KeptCall& one) { return has(one.faults, id); });
   };
-  const auto has_its_rank = [&](const KeptCall& one) { return rank_of(one.call) == rank_of(candidate.call); };
-  const bool new_rank = !candidate.concluded.empty() && !has_any(candidate.call.invented, kUnusualChanges) &&
-                        std::ranges::none_of(kept, has_its_rank);
-  return (new_rank ? 1 : 0) + std::ranges::count_if(candidate.concluded, is_new) +
+  std::set<std::string> traits = traits_of(candidate.call);
+  for (const KeptCall& one : kept) {
+    for (const std::string& trait : traits_of(one.call)) traits.erase(trait);
+  }
+  return std::ssize(traits) + std::ranges::count_if(candidate.concluded, is_new) +
          (kept.empty() ? 0 : std::ranges::count_if(kept.front().faults, is_escaped));
+}
+
+/// The schema may have changed since the call was kept.
+bool binds(const OperatorInfo& info, const Call& call) {
+  try {
+    bind_call(info, call);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 /// The counts describe the run's own calls, unless there is no other.
@@ -75,13 +113,18 @@ void replay_entry(const BaselineEntry& entry, const Job& job, const Claims& clai
 }
 
 /// What the checks make of it now; nothing if the operator no longer accepts it.
-std::optional<KeptCall> replay_kept(const KeptCall& kept, Executor& executor, OperatorResult& result) {
+std::optional<KeptCall> replay_kept(const OperatorInfo& info, const KeptCall& kept, Executor& executor,
+                                    OperatorResult& result) {
   OperatorResult part = executor.check(kept.call, {.promise = Promise::Baseline});
   KeptCall now = std::exchange(part.this_call, {});
   now.call = kept.call;
-  // A call that now kills the operator is refused too, even if an entry accepts a crash on another.
-  if (part.calls == 0) result.refused.push_back(fingerprint_of(kept.call));
+  now.call_text = describe_call(info, kept.call);
   const bool accepted = part.calls > 0;
+  // A call that now kills the operator is refused too, even if an entry accepts a crash on another.
+  if (!accepted && !result.refused.contains(fingerprint_of(kept.call))) {
+    add_refused(info, kept.call, part, result);
+    merge(result, {.rejected = part.rejected, .reason = part.reason});
+  }
   std::erase_if(now.lapsed, [&](const auto& check) { return !has(kept.concluded, check.first); });
   // It is kept for what it shows as it stands. The run's own calls and the entries' stay the witnesses.
   std::erase_if(part.findings, [&](const Finding& finding) {
@@ -112,6 +155,12 @@ std::vector<KeptCall> worth_keeping(std::vector<KeptCall> kept, std::vector<Kept
   return kept;
 }
 
+void add_refused(const OperatorInfo& info, const Call& call, const OperatorResult& part,
+                 OperatorResult& result) {
+  result.refused[fingerprint_of(call)] = fmt::format("{}: {}", describe_call(info, call),
+                                                     part.rejected > 0 ? part.reason : "it crashes or hangs");
+}
+
 void replay_baseline(const Job& job, const Claims& claims, const Settings& settings, Executor& executor,
                      OperatorResult& result) {
   if (job.known == nullptr || result.source == kUncovered) return;
@@ -119,10 +168,10 @@ void replay_baseline(const Job& job, const Claims& claims, const Settings& setti
   for (const auto& [id, entry] : known.entries) {
     if (settings.rules.has(entry.rule)) replay_entry(entry, job, claims, executor, result);
   }
-  if (known.schema != job.info->schema) return;
   std::vector<KeptCall> still_accepted;
   for (const KeptCall& kept : known.kept) {
-    if (auto now = replay_kept(kept, executor, result)) still_accepted.push_back(std::move(*now));
+    if (!binds(*job.info, kept.call)) continue;
+    if (auto now = replay_kept(*job.info, kept, executor, result)) still_accepted.push_back(std::move(*now));
   }
   result.kept = worth_keeping(std::move(still_accepted), std::move(result.kept));
 }

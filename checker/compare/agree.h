@@ -19,11 +19,18 @@ enum class Noise : std::uint8_t {
   OtherDevice,  ///< They may also fuse operations, and have other random numbers and other new memory.
 };
 
+/// What is observed may depend on a tensor that is no argument, such as an incoming gradient.
+struct FurtherInput {
+  TensorValue value;
+  std::function<Observer(const TensorValue&)> observer_with;
+};
+
 /// The way of running the call that is taken to be right.
 struct Reference {
   const Trial& trial;
   const Outputs& outputs;  ///< What `observe` gave for it.
   Observer observe;
+  std::optional<FurtherInput> further_input;  ///< Its rounding counts as that of the arguments does.
 };
 
 struct Agreement {

@@ -101,6 +101,12 @@ const std::vector<Outputs>& NoiseMeter::neighbours() {
   const bool only_one = slot_ && !trial.slots()[*slot_].is_out;
   const double step = kJitterUlps * epsilon();
   for (std::uint64_t number = 0; number < kNeighbours; ++number) {
+    if (reference_.further_input) {
+      TensorValue moved = reference_.further_input->value;
+      jitter(moved, step, number);
+      if (Attempt<Outputs> observed = reference_.further_input->observer_with(moved)(trial))
+        neighbours_->push_back(std::move(*observed));
+    }
     std::vector<Value> values = trial.values();
     for (std::size_t slot = 0; slot < trial.slots().size(); ++slot) {
       TensorValue& tensor = tensor_at(values, trial.slots()[slot]);
@@ -119,6 +125,8 @@ const std::vector<Outputs>& NoiseMeter::neighbours() {
 bool NoiseMeter::is_sensitive(const Mismatch& mismatch) {
   if (!has_numbers(actual_, mismatch)) {
     return std::ranges::any_of(neighbours(), [&](const Outputs& other) {
+      // Other values say nothing for another dtype or shape.
+      if (has_numbers(other, mismatch)) return false;
       const auto found = mismatches(reference_.trial, other, reference_.outputs);
       return std::ranges::find(found, mismatch.concerns, &Mismatch::concerns) != found.end();
     });

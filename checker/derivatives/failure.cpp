@@ -94,7 +94,8 @@ void report_failure(const Trial& trial, const Derivatives& analysis, const Pass&
   // PyTorch has next to no arithmetic in float8, so no formula could run there.
   const bool lacks_kernels = has_any(trial.call().invented, Invented::RareDtype) && raised.in_pytorch &&
                              is_about(raised, Topic::Unsupported);
-  if (lacks_kernels || is_refusal(raised, trial.info())) return findings.not_applicable(raised.message);
+  if (lacks_kernels) return findings.not_applicable(raised.message);
+  if (is_refusal(raised, trial.info())) return report_refusal(trial, pass.slots, raised, findings);
   Fault fault = Diagnosis(analysis, pass, raised).of(trial);
   fault.text += ": " + raised.message;
   fault.symptom = Symptom::Raises;
@@ -102,6 +103,19 @@ void report_failure(const Trial& trial, const Derivatives& analysis, const Pass&
   derivative_fault(trial, pass.forward ? analysis.tangent_slots() : analysis.slots(), fault, findings,
                    raised);
   findings.skipped(fmt::format("{} raises: {}", pass.forward ? "forward AD" : "backward", raised.message));
+}
+
+void report_refusal(const Trial& trial, const Indices& slots, const Raised& raised, Findings& findings) {
+  if (is_about(raised, Topic::NeedsBackward))
+    return findings.skipped("its backward cannot run under torch.autograd.grad: " + raised.message);
+  if (raised.in_pytorch || is_about(raised, Topic::NoDerivative) || is_about(raised, Topic::Unsupported))
+    return findings.not_applicable(raised.message);
+  findings.skipped("its derivative is refused: " + raised.message);
+  if (has_any(trial.call().invented, kUnusualChanges)) return;
+  const Fault fault{Rule::AutogradRaises, "refusal",
+                    "accepts a call and refuses its derivative, which is left unchecked: " + raised.message,
+                    Symptom::Harmless};
+  derivative_fault(trial, slots, fault, findings, raised);
 }
 
 bool try_pass(const Trial& trial, const Derivatives& analysis, const Pass& pass, Findings& findings) {

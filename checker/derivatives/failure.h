@@ -17,6 +17,10 @@ namespace opvet {
 void report_failure(const Trial& trial, const Derivatives& analysis, const Pass& pass, const Raised& raised,
                     Findings& findings);
 
+/// Gives the check its reason. A `raise` that does not say that the case is left out may have been meant
+/// never to happen, so it is noted, even if other calls have a derivative.
+void report_refusal(const Trial& trial, const Indices& slots, const Raised& raised, Findings& findings);
+
 /// Runs the pass, and counts it as compared or reports its failure. True if it ran.
 bool try_pass(const Trial& trial, const Derivatives& analysis, const Pass& pass, Findings& findings);
 

@@ -64,11 +64,12 @@ class Judge {
   Judge(const Trial& trial, std::size_t slot, const std::vector<Pass>& passes)
       : trial_(trial),
         name_(trial.slots()[slot].name),
+        argument_(trial.argument_name(slot)),
         passes_(passes),
         partial_(trial, slot),
         function_(partial_.function()),
         seed_(mix(trial.seed(), slot)),
-        structure_(trial.subject().claims.argument(trial.argument_name(slot)).structure) {}
+        structure_(trial.subject().claims.argument(argument_).structure) {}
 
   Judgement run() {
     Judgement verdict = within_structure();
@@ -150,6 +151,8 @@ class Judge {
     if ((tagged && wrong.formula == 0) || ((tagged || one_is_zero) && depends_on_seed(trial_))) {
       return {Kind::Unsure, "it is random, and its derivative is not that of a single draw"};
     }
+    if (nudged && trial_.subject().claims.argument(argument_).bounded)
+      return {Kind::Unsure, "finite differences disagree only on nearby values, which the spec may exclude"};
     if (wrong.reference == 0 && std::isfinite(wrong.formula) && is_staircase())
       return {Kind::Unsure,
               "it is a step function, so its gradient is an estimate, such as straight-through"};
@@ -305,6 +308,7 @@ class Judge {
 
   const Trial& trial_;
   const std::string& name_;
+  const std::string& argument_;
   const std::vector<Pass>& passes_;
   Partial partial_;
   RealFunction function_;

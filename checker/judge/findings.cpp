@@ -45,10 +45,11 @@ void Findings::rejected(const Trial& trial, Promise promise) {
   if (accident) {
     found.concerns = raised.type;
     found.text = "raises by accident: ";
-    if (!vouched && raised.type == "TypeError" && !is_about(raised, Topic::UsesNone))
+    if (!vouched && raised.type == "TypeError" && !is_about(raised, Topic::UsesNone) &&
+        !is_broken_code(raised))
       found.doubt = "nobody vouches for the call, and a TypeError may be a way to turn an option down";
-    found.never_returned = !is_about(raised, Topic::Typo) &&
-                           (!is_about(raised, Topic::UsesNone) || !lacks_an_optional_tensor(trial));
+    found.never_returned =
+        !is_broken_code(raised) && (!is_about(raised, Topic::UsesNone) || !lacks_an_optional_tensor(trial));
   } else if (promise == Promise::Baseline) {
     found.text = "rejects a call that it accepted when the baseline was made: ";
   } else if (vouched) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "checker/judge/severity.h"
 #include "checker/variants/extents.h"
@@ -82,7 +83,29 @@ struct Evidence {
       const std::vector<Dtype> allowed = claims.argument(info.arguments[argument].name).dtypes;
       return !allowed.empty() && std::ranges::count(allowed, tensor.dtype) == 0;
     });
-    return outside.empty() ? "" : fmt::format("the dtype of {} is outside the spec", outside);
+    return outside.empty() ? of_tied_dtypes() : fmt::format("the dtype of {} is outside the spec", outside);
+  }
+
+  std::string of_tied_dtypes() const {
+    std::map<std::string, Dtype> by_source;
+    const std::string untied = argument_where([&](std::size_t argument, const TensorValue& tensor) {
+      const std::string source = claims.argument(info.arguments[argument].name).dtype_source;
+      return !source.empty() && !values[argument].is<List>() &&
+             by_source.try_emplace(source, tensor.dtype).first->second != tensor.dtype;
+    });
+    return untied.empty() ? "" : fmt::format("the spec gives {} the dtype of another argument", untied);
+  }
+
+  /// It may be a divisor, as in `tanh(x / cap)`, whose results are finite and whose gradient cannot be.
+  std::string of_a_guessed_zero() const {
+    for (std::size_t i = 0; call.origin == Origin::Guessed && fault.is_not_finite && i < values.size(); ++i) {
+      const Parameter& argument = info.arguments[i];
+      const bool is_zero = values[i] == Value(0.0) ||
+                           (argument.type.kind == TypeKind::Scalar && values[i] == Value(std::int64_t{0}));
+      if (is_zero && argument.default_value != values[i])
+        return fmt::format("opvet guessed 0 for {}, which may be a divisor", argument.name);
+    }
+    return {};
   }
 
   /// A backward operator gets any gradient and any of the caller's inputs, but what its forward saved comes
@@ -133,7 +156,7 @@ struct Evidence {
   std::string why_exotic() const {
     for (const auto test :
          {&Evidence::of_the_operator, &Evidence::of_the_changes, &Evidence::of_a_backward_operator,
-          &Evidence::of_the_guess, &Evidence::of_guessed_extents}) {
+          &Evidence::of_the_guess, &Evidence::of_a_guessed_zero, &Evidence::of_guessed_extents}) {
       if (std::string why = (this->*test)(); !why.empty()) return why;
     }
     return {};

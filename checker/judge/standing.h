@@ -23,6 +23,7 @@ struct Fault {
   bool never_returned = false;
   /// A sound kernel would do the same if the call broke a precondition that it does not check.
   bool could_be_misuse = false;
+  bool is_not_finite = false;  ///< What is wrong is a NaN or an infinity.
 };
 
 /// Somebody gave the call as it is, or a spec did.

@@ -28,10 +28,16 @@ struct Signs {
 const std::vector<Signs>& signs() {
   static const std::vector<Signs> kSigns = {
       {Topic::Typo, {"NameError"}, {"'tensor' object has no attribute", "' has no attribute"}},
+      {Topic::Misfit,
+       {},
+       {"positional argument but", "positional arguments but", "required positional argument",
+        "unable to cast", "is not an instance of 'sequence'", "to return none but it returned"},
+       // From within Python, these are about the arguments of an operator that the kernel calls.
+       {"runtimeerror: "}},
       {Topic::UsesNone, {}, {"'nonetype'", "not nonetype"}},
       {Topic::Bug,
        {"NameError", "UnboundLocalError", "AttributeError", "RecursionError"},
-       {"internal assert failed", "unexpected keyword argument", "required positional argument"}},
+       {"internal assert failed", "unexpected keyword argument"}},
       {Topic::NoFormula, {}, {"no autograd formula"}},
       {Topic::NoDerivative,
        {},
@@ -116,13 +122,17 @@ Raised describe_exception() {
 }
 
 bool is_about(const Raised& raised, Topic topic) {
-  if (topic == Topic::Bug && (is_about(raised, Topic::Typo) || is_about(raised, Topic::UsesNone)))
-    return true;
+  if (topic == Topic::Bug && (is_broken_code(raised) || is_about(raised, Topic::UsesNone))) return true;
   // An author's own message may quote the language's words.
   if ((topic == Topic::Typo || topic == Topic::UsesNone) && raised.manner != Manner::Accident) return false;
+  if (topic == Topic::Misfit && raised.manner == Manner::Statement) return false;
   const Signs& row = *std::ranges::find(signs(), topic, &Signs::topic);
   return std::ranges::count(row.types, raised.type) != 0 ||
          (mentions(raised.text, row.phrases) && !mentions(raised.text, row.unless));
+}
+
+bool is_broken_code(const Raised& raised) {
+  return is_about(raised, Topic::Typo) || is_about(raised, Topic::Misfit);
 }
 
 bool is_on_purpose(const Raised& raised, const OperatorInfo& info) {

@@ -52,6 +52,7 @@ Raised describe_exception();
 /// libtorch has one exception type for nearly everything, so these are told apart by type and wording.
 enum class Topic : std::uint8_t {
   Typo,           ///< An undefined name or attribute: the code is broken, whatever it is given.
+  Misfit,         ///< A Python kernel's parameters or results are not those of its schema.
   UsesNone,       ///< An absent optional is used as if it were there.
   Bug,            ///< Those, or anything else that nobody writes to turn down an argument.
   NoFormula,      ///< A `custom_op` without `register_autograd`.
@@ -67,6 +68,9 @@ enum class Topic : std::uint8_t {
 };
 
 bool is_about(const Raised& raised, Topic topic);
+
+/// No argument can be to blame for it.
+bool is_broken_code(const Raised& raised);
 
 /// The operator's own author wrote the line that turned the call down.
 bool is_on_purpose(const Raised& raised, const OperatorInfo& info);

@@ -57,7 +57,8 @@ bool may_run_on_cpu(const OperatorInfo& info) {
 
 std::optional<std::string> reason_not_to_guess(const OperatorInfo& info) {
   const std::vector<std::string> words = words_and_pairs(info.base_name());
-  if (is_collective(info, words)) return "it communicates with other processes, so no call is guessed";
+  if (is_collective(info, words))
+    return "its name or schema suggests that it communicates with other processes, so no call is guessed";
   if (uses_files(info, words)) return "it may use files or the network, so no call is guessed";
   if (takes(info, TypeKind::Int, "ptr ptrs pointer handle addr address")) {
     return "it takes an address as an integer, so no call is guessed";

@@ -70,6 +70,8 @@ void infer_claims(const Expression& expression, ArgumentClaims& claims) {
   if (expression.kind != Kind::Function || operands.empty() || expression.text == "like") return;
   infer_claims(operands[0], claims);
   if (expression.text == "contiguous") claims.contiguous = true;
+  if (expression.text == "between" || expression.text == "values" || expression.text == "columns")
+    claims.bounded = true;
   if (expression.text == "below") claims.keeps_dtype = true;
   if (expression.text == "symmetric") claims.structure = Structure::Symmetric;
   if (expression.text == "positive_definite") claims.structure = Structure::PositiveDefinite;
@@ -87,7 +89,11 @@ void add_argument_claims(Claims& claims, const OperatorSpec& spec, const Operato
       infer_claims(definition->expression, claimed);
       // A built-in spec says what is worth drawing, which may be less than the operator must take.
       claimed.contiguous = claimed.contiguous && !spec.built_in;
-      if (!spec.built_in) claimed.dtypes = possible_dtypes(spec, definition->expression);
+      claimed.bounded = claimed.bounded && !spec.built_in;
+      if (!spec.built_in) {
+        claimed.dtypes = possible_dtypes(spec, definition->expression);
+        claimed.dtype_source = dtype_source(spec, argument.name);
+      }
     }
     if (std::ranges::any_of(spec.not_differentiable, names_it)) claimed.differentiable = false;
     if (std::ranges::any_of(spec.keeps_dtype, names_it)) claimed.keeps_dtype = true;

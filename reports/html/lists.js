@@ -2,6 +2,7 @@
 // matching items, a frame, and a function that makes one item's elements, so that only a page is ever built.
 
 const staleEntries = groupBy(gate.stale, (entry) => entry.op);
+const regressions = groupBy(gate.regressions, (regression) => regression.op);
 const MARK_LABELS = {
   "own-failure": "opvet failed", fail: "error", baselined: "baselined error", warning: "warning",
   inconclusive: "inconclusive", unchecked: "unchecked", pass: "pass", "not-applicable": "not applicable",
@@ -24,6 +25,13 @@ for (const operator of operators) {
     const own = operator.findings.filter((finding) => finding.check === check);
     return markOf(outcomeOf(operator, column)?.status, own, operator.mark === "baselined" ? "baselined" : "fail");
   });
+  if (regressions.has(operator.op)) operator.mark = "fail";
+}
+
+/** What fails the gate must not look like a pass. */
+function statusInMatrix({ op, mark: name, status }) {
+  if (regressions.has(op)) return tag("fail", "regressed");
+  return statusTag(name === "baselined" ? name : status);
 }
 
 const words = (state) => (state.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
@@ -67,7 +75,7 @@ function matrixRow(operator) {
     "tr",
     { onclick: (event) => event.target !== link && link.click() },
     h("th", { scope: "row" }, link, newOperators.has(operator.op) && tag("new", "new")),
-    h("td.status", null, statusTag(operator.mark === "baselined" ? "baselined" : operator.status)),
+    h("td.status", null, statusInMatrix(operator)),
     h("td.number", null, digits(operator.calls)),
     operator.marks.some(Boolean) ? report.checks.map(cell) : h("td.why", { colspan: report.checks.length }, why),
   );

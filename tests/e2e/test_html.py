@@ -126,3 +126,18 @@ def test_the_counts_of_partly_checked_operators_and_rejected_calls_lead_to_the_r
         (listed,) = page.texts("#list")
         assert op in listed
         assert reason in listed
+
+
+def test_an_operator_that_regressed_does_not_look_like_a_pass(opvet, browser):
+    arguments = [
+        "--load",
+        library("decline"),
+        "--baseline",
+        "baseline.jsonl",
+        "decline::negate",
+        "decline::total",
+    ]
+    assert opvet("check", *arguments, "--update-baseline").status == 0
+    assert opvet("check", *arguments, "--html", "report.html", env=after("lapsed")).status == 1
+    browser.open((opvet.folder / "report.html").as_uri())
+    assert browser.texts(".matrix td.status") == ["regressed", "pass"]

@@ -1,5 +1,7 @@
 """Exceptions in Python operators: which are faults, which are refusals, and which leave a check open."""
 
+import math
+
 import pytest
 from conftest import ROOT, Program, call, tensor
 from python_door import COMMAND
@@ -23,6 +25,13 @@ def result(tmp_path_factory):
         ("uses_an_absent_bias", {"runtime/rejects"}),
         ("refuses_an_absent_bias", set()),
         ("one_step", set()),
+        ("lacks_a_parameter", {"runtime/rejects"}),
+        ("lacks_a_result", {"runtime/rejects"}),
+        ("fits_its_schema", set()),
+        ("masked_root", {"autograd/wrong"}),
+        ("soft_cap", set()),
+        ("fails_on_one_row", {"autograd/raises"}),
+        ("fails_on_no_rows", set()),
     ],
 )
 def test_a_slip_on_some_guesses_is_an_error_although_others_pass(result, name, errors):
@@ -43,6 +52,47 @@ def test_a_backward_that_raises_on_purpose_is_open_unless_it_says_that_it_is_lef
     outcome = result.operators[f"slips::{name}"]["checks"]["autograd"]
     assert (outcome["status"], result.rules(f"slips::{name}", "error")) == (status, set())
     assert words in outcome["reason"]
+
+
+def test_a_backward_that_gives_up_on_some_calls_is_noted(tmp_path):
+    names = ["slips::gives_up_on_a_dtype", "slips::gives_up_on_a_rank"]
+    result = Program(tmp_path, COMMAND).check(*IMPORT, *names, "slips::backward_left_out")
+    noted = [finding for finding in result.findings if finding["rule"] == "autograd/raises"]
+    assert [(finding["op"], finding["severity"]) for finding in noted] == [(name, "note") for name in names]
+    assert all("the bookkeeping went wrong" in finding["message"] for finding in noted)
+    assert "the bookkeeping went wrong" in result.operators[names[1]]["checks"]["autograd"]["reason"]
+
+
+def test_what_batch_norm_does_in_half_precision_is_no_error_of_its_caller(tmp_path):
+    def batch_norm(dtype, shape, statistics):
+        values = [math.sin(i + 1) for i in range(math.prod(shape))]
+        x = {"tensor": {"dtype": dtype, "shape": shape, "data": values}}
+        return call("slips::batch_norm", x, *[tensor([1.5] * shape[1], statistics)] * 2)
+
+    calls = [batch_norm("bfloat16", [2, 1], "float32"), batch_norm("float16", [5, 9], "float16")]
+    result = Program(tmp_path, COMMAND).check(*IMPORT, "--select", "composite/result,layout", calls=calls)
+    assert result.rules(severity="error") == set()
+    assert [f["cause"] for f in result.findings if f["rule"] == "composite/result"] == ["aten::batch_norm"]
+    assert "grad of output 0" not in {finding["concerns"] for finding in result.findings}
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "errors"),
+    [
+        ("unit_clamp", {"x": "float32[1].values(1.0 | 0.0)"}, set()),
+        ("unit_clamp", {"x": "float32[3].between(0.5, 2.0)"}, {"autograd/wrong"}),
+        ("product", {"x": "floating[N]", "w": "like(x)"}, set()),
+        ("product", {"x": "floating[N]", "w": "x.dtype[N].ordinary()"}, set()),
+        ("product", {"x": "floating[N]", "w": "floating[N]"}, {"dtype/meta"}),
+    ],
+)
+def test_a_fault_outside_the_range_or_the_tied_dtypes_of_a_spec_is_no_error(
+    tmp_path, name, arguments, errors
+):
+    lines = [f'args.{argument} = "{expression}"' for argument, expression in arguments.items()]
+    (tmp_path / "spec.toml").write_text("\n".join(["[[operator]]", f'name = "slips::{name}"', *lines]))
+    options = ["--spec", "spec.toml", "--select", "autograd/wrong,dtype/meta", f"slips::{name}"]
+    assert Program(tmp_path, COMMAND).check(*IMPORT, *options).rules(severity="error") == errors
 
 
 def test_a_pass_on_nothing_but_0_dim_guesses_is_remarked_on(result):

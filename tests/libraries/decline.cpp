@@ -21,6 +21,7 @@ struct Negate : torch::autograd::Function<Negate> {
   static at::Tensor forward(AutogradContext* /*context*/, const at::Tensor& x) { return x.neg(); }
   static variable_list backward(AutogradContext* /*context*/, const variable_list& grads) {
     TORCH_CHECK_NOT_IMPLEMENTED(!happened("lapsed"), "negate has no derivative any more");
+    TORCH_CHECK_NOT_IMPLEMENTED(!happened("halved") || grads[0].scalar_type() != at::kHalf, "not in float16");
     return {grads[0].neg()};
   }
 };
@@ -34,19 +35,34 @@ at::Tensor halve(const at::Tensor& x) {
 
 /// At first only matrices take the faulty path.
 at::Tensor center(const at::Tensor& x) {
-  return x.dim() == 2 || happened("spread") ? x - x.mean().item() : x - x.mean();
+  return (x.dim() == 2 && !happened("mended")) || happened("spread") ? x - x.mean().item() : x - x.mean();
 }
 
 at::Tensor square(const at::Tensor& x) {
   if (happened("aborted") && x.dim() == 2) std::abort();
   TORCH_CHECK(!happened("narrowed") || x.dim() != 1, "vectors are no longer taken");
+  TORCH_CHECK(!happened("filled") || x.numel() > 0, "x is empty");
   return x * x;
+}
+
+at::Tensor total(const at::Tensor& x, bool average) {
+  TORCH_CHECK(!happened("summed") || !average, "it no longer averages");
+  return average ? x.mean() : x.sum();
 }
 
 }  // namespace
 
 TORCH_LIBRARY(decline, m) {
-  m.def("negate(Tensor x) -> Tensor", negate);
+  if (happened("optional")) {
+    m.def("negate(Tensor x, bool fast=False) -> Tensor",
+          [](const at::Tensor& x, bool /*fast*/) { return negate(x); });
+  } else if (happened("required")) {
+    m.def("negate(Tensor x, bool fast) -> Tensor",
+          [](const at::Tensor& x, bool /*fast*/) { return negate(x); });
+  } else {
+    m.def("negate(Tensor x) -> Tensor", negate);
+  }
+  m.def("total(Tensor x, bool average=False) -> Tensor", total);
   m.def("halve(Tensor x) -> Tensor", halve);
   m.def("center(Tensor x) -> Tensor", center);
   if (!happened("vanished")) m.def("square(Tensor x) -> Tensor", square);

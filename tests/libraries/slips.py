@@ -27,6 +27,13 @@ def left_out(ctx, grad):
     raise NotImplementedError("for inference")
 
 
+def gives_up_unless(condition):
+    def backward(ctx, grad):
+        return grad if condition(grad) else gives_up(ctx, grad)
+
+    return backward
+
+
 def stepped(x: torch.Tensor, low: int, high: int) -> torch.Tensor:
     return x.round().clamp(min(low, high), min(low, high))
 
@@ -40,6 +47,8 @@ custom("uses_an_absent_bias", OPTIONAL, lambda x, bias: x + bias.sum().to(x.dtyp
 custom("refuses_an_absent_bias", OPTIONAL, needs_bias)
 custom("takes_only_scalars", "(Tensor x)", lambda x: x * [2][x.dim()])
 custom("backward_gives_up", "(Tensor x)", torch.clone, gives_up)
+custom("gives_up_on_a_rank", "(Tensor x)", torch.clone, gives_up_unless(lambda grad: grad.dim() != 2))
+custom("gives_up_on_a_dtype", "(Tensor x)", torch.clone, gives_up_unless(lambda grad: grad.itemsize > 2))
 custom("backward_left_out", "(Tensor x)", torch.clone, left_out)
 custom("one_step", "(Tensor x, int low, int high)", stepped, lambda ctx, grad: (grad, None, None))
 
@@ -67,6 +76,47 @@ LIBRARY.define("checkpointed(Tensor x) -> Tensor")
 LIBRARY.impl(
     "checkpointed", lambda x: checkpoint(torch.sin, x, use_reentrant=True), "CompositeImplicitAutograd"
 )
+
+
+def composite(name, schema, kernel):
+    LIBRARY.define(name + schema)
+    LIBRARY.impl(name, kernel, "CompositeImplicitAutograd")
+
+
+composite("lacks_a_parameter", "(Tensor x, float eps) -> Tensor", lambda x: x * 2)
+composite("lacks_a_result", "(Tensor x) -> (Tensor, Tensor)", lambda x: x * 2)
+composite("fits_its_schema", "(Tensor x, float eps) -> (Tensor, Tensor)", lambda x, eps: (x * 2, x + eps))
+composite("soft_cap", "(Tensor x, float cap=30.0) -> Tensor", lambda x, cap=30.0: cap * torch.tanh(x / cap))
+composite("masked_root", "(Tensor x, float least) -> Tensor", lambda x, least: x.sqrt().where(x > 0, least))
+composite(
+    "batch_norm",
+    "(Tensor x, Tensor(a!) mean, Tensor(b!) variance) -> Tensor",
+    lambda x, mean, variance: torch.nn.functional.batch_norm(x, mean, variance, training=True),
+)
+
+
+def first_rows(name, backward):
+    def kernel(x, count):
+        torch._check(x.dim() == 1 and 0 <= count <= len(x))
+        return x[:count].clone()
+
+    schema = "(Tensor x, int count) -> Tensor"
+    op = torch.library.custom_op(f"slips::{name}", kernel, mutates_args=(), schema=schema)
+    op.register_autograd(backward, setup_context=lambda ctx, inputs, output: ctx.save_for_backward(inputs[0]))
+
+
+def padded_unless(count):
+    def backward(ctx, grad):
+        missing = len(ctx.saved_tensors[0]) - len(grad) + 0 // (len(grad) - count)
+        return torch.nn.functional.pad(grad, (0, missing)), None
+
+    return backward
+
+
+first_rows("fails_on_no_rows", padded_unless(0))
+first_rows("fails_on_one_row", padded_unless(1))
+custom("unit_clamp", "(Tensor x)", lambda x: x.clamp(0, 1), lambda ctx, grad: grad)
+custom("product", "(Tensor x, Tensor w)", torch.mul)
 
 
 @torch.library.custom_op("slips::store", mutates_args=("cache",))

@@ -126,7 +126,7 @@ TEST(Report, ReadsBackWhole) {
   result.checks["meta"] = {Status::Error, 0, "out of memory"};
   result.kept = {{.call = result.findings[0].call, .concluded = {"forward"}, .lapsed = {{"meta", "why"}}}};
   result.accepted = {"0a"};
-  result.refused = {"0b"};
+  result.refused = {{"0b", "m::a(): no"}};
   result.dtypes.rows.push_back({{"x=int32"}, Support::Yes, Support::No, {"int64"}, {{"meta", {"int32"}}}});
   const opvet::Run run{.environment = {.opvet = "1", .seed = 1ULL << 63},
                        .shard = {2, 3},

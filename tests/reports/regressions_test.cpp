@@ -18,8 +18,10 @@ Run library_run(std::vector<Finding> findings = {}) {
   Run run = run_of({checked("m::a", std::move(findings)), checked("m::b")});
   run.environment.libraries = {"/build/libm.so"};
   run.environment.complete = true;
-  run.operators[0].kept = {
-      {.call = kKept, .concluded = {"forward", "gradient"}, .dtypes = {"float16", "float32"}}};
+  run.operators[0].kept = {{.call = kKept,
+                            .concluded = {"forward", "gradient"},
+                            .dtypes = {"float16", "float32"},
+                            .call_text = "m::a(5)"}};
   return run;
 }
 
@@ -48,7 +50,8 @@ TEST(Regression, IsACheckThatUsedToConcludeOnAKeptCallAndNoLongerDoes) {
   now.operators[0].kept[0].concluded = {"forward"};
   now.operators[0].kept[0].lapsed = {{"gradient", "no output requires grad"}, {"meta", "it has no kernel"}};
   EXPECT_THAT(regressions(library_run(), now),
-              ElementsAre("lapsed: m::a no longer gets a conclusion from gradient: no output requires grad"));
+              ElementsAre("lapsed: m::a no longer gets a conclusion from gradient: no output requires grad; "
+                          "the call is m::a(5)"));
   now.environment.host = "python";
   EXPECT_THAT(regressions(library_run(), now), IsEmpty());
 }
@@ -66,18 +69,20 @@ TEST(Regression, IsARefusalOfACallThatWasAccepted) {
   before.operators[0].accepted = {"0a"};
   auto now = library_run();
   for (const std::string& call : {std::string("0a"), fingerprint_of(kKept)}) {
-    now.operators[0].refused = {call};
+    now.operators[0].refused = {{call, "m::a(5): too large"}};
     now.operators[0].kept.clear();
-    EXPECT_THAT(regressions(before, now),
-                ElementsAre("refused: m::a rejects, or does not return from, a call that it used to accept"));
+    EXPECT_THAT(
+        regressions(before, now),
+        ElementsAre(
+            "refused: m::a no longer accepts a call that it used to; the call is m::a(5): too large"));
   }
-  now.operators[0].refused = {"0b"};
+  now.operators[0].refused = {{"0b", ""}};
   EXPECT_THAT(regressions(before, now), IsEmpty());
 }
 
 TEST(Regression, IsNotReportedBesideTheErrorForTheSameRefusal) {
   auto now = library_run({sample_finding("m::a", Rule::RuntimeRejects, "")});
-  now.operators[0].refused = {fingerprint_of(kKept)};
+  now.operators[0].refused = {{fingerprint_of(kKept), ""}};
   EXPECT_THAT(judge(gate_from(library_run()), now).failures(), ElementsAre("1 new error"));
 }
 
@@ -85,7 +90,8 @@ TEST(Regression, IsALostDtypeAndNotAGainedOne) {
   auto fewer = library_run();
   fewer.operators[0].kept[0].dtypes = {"float32"};
   EXPECT_THAT(regressions(library_run(), fewer),
-              ElementsAre("refused: m::a no longer accepts a kept call in float16, or gives only NaN there"));
+              ElementsAre("refused: m::a no longer accepts a kept call in float16, or gives only NaN there; "
+                          "the call is m::a(5)"));
   EXPECT_THAT(regressions(fewer, library_run()), IsEmpty());
 }
 
@@ -94,9 +100,9 @@ TEST(Regression, IsAnAcceptedFaultThatSpreadsToACallThatPassed) {
   const auto confined = library_run({finding});
   auto spread = confined;
   spread.operators[0].kept[0].faults = {finding.id()};
-  EXPECT_THAT(
-      regressions(confined, spread),
-      ElementsAre("spread: m::a now shows the accepted meta/shape (output 0) on a call that used to pass"));
+  EXPECT_THAT(regressions(confined, spread),
+              ElementsAre("spread: m::a now shows the accepted meta/shape (output 0) on a call that used to "
+                          "pass; the call is m::a(5)"));
   EXPECT_THAT(regressions(confined, confined), IsEmpty());
   EXPECT_THAT(regressions(spread, spread), IsEmpty());
 }

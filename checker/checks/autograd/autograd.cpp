@@ -28,19 +28,6 @@ void report_missing(const Trial& trial, const Derivatives& analysis, Findings& f
   findings.compared();
 }
 
-/// A backward that raises on purpose, but doesn't say that it is left out, may still have been meant to run.
-void report_absent(const Derivatives& analysis, Findings& findings) {
-  const std::optional<Raised>& raised = analysis.raised();
-  if (raised && is_about(*raised, Topic::NeedsBackward)) {
-    findings.skipped("its backward cannot run under torch.autograd.grad: " + raised->message);
-  } else if (raised && !raised->in_pytorch && !is_about(*raised, Topic::NoDerivative) &&
-             !is_about(*raised, Topic::Unsupported)) {
-    findings.skipped("its derivative is refused: " + raised->message);
-  } else {
-    findings.not_applicable(analysis.reason());
-  }
-}
-
 void try_each_alone(const Trial& trial, const Derivatives& analysis, bool forward, Findings& findings) {
   if (!is_thorough(trial)) return;
   const Indices& slots = analysis.slots();
@@ -77,7 +64,10 @@ void try_forward_ad(const Trial& trial, const Derivatives& analysis, Findings& f
 void check_autograd(const Trial& trial, Findings& findings) {
   const Derivatives& analysis = derivatives(trial);
   switch (analysis.state()) {
-    case State::Absent: report_absent(analysis, findings); break;
+    case State::Absent:
+      findings.not_applicable(analysis.reason());
+      if (analysis.raised()) report_refusal(trial, analysis.slots(), *analysis.raised(), findings);
+      break;
     case State::Missing: report_missing(trial, analysis, findings); break;
     case State::Raises:
       report_failure(trial, analysis, {.slots = analysis.slots()}, *analysis.raised(), findings);

@@ -36,6 +36,8 @@ void check_backward(const Case& one, const Derivatives& analysis, Findings& find
     findings.add_row(one.row()).backward = analysis.runs() ? Support::Yes : Support::No;
   if (analysis.state() == Derivatives::State::Raises)
     report_failure(*one.trial, analysis, {.slots = analysis.slots()}, *analysis.raised(), findings);
+  if (analysis.state() == Derivatives::State::Absent && analysis.raised())
+    report_refusal(*one.trial, analysis.slots(), *analysis.raised(), findings);
 }
 
 /// False if the operator has no forward formula for this case.

@@ -122,7 +122,8 @@ void LayoutComparison::of_incoming_gradient(const Trial& trial, std::size_t outp
       gradient.neg && kind_of(gradient.dtype) != DtypeKind::Complex ? Invented::NegBit : Invented::Layout;
   const Attempt<Outputs> actual = observer_with(gradient)(trial);
   if (actual) {
-    judge(trial, *actual, {trial, *expected, plainly}, moved);
+    judge(trial, *actual, {trial, *expected, plainly, FurtherInput{made_contiguous(gradient), observer_with}},
+          moved);
     return;
   }
   // Autograd chooses this layout and the caller cannot, so even a deliberate raise is no refusal.

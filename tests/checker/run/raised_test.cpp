@@ -62,6 +62,10 @@ TEST(Raised, EachTopicHasItsSignsAndNotThoseOfALookAlike) {
   const std::vector<Row> rows = {
       {Topic::Typo, raised("NameError", "name 'y' is not defined", Accident),
        raised("AttributeError", "no 'y'", Accident)},
+      {Topic::Misfit, raised("TypeError", "f() takes 1 positional argument but 2 were given", Accident),
+       raised("TypeError", "give 1 positional argument but no more", Statement)},
+      {Topic::Misfit, Raised{.text = "Unable to cast 3.0 to Tensor"},
+       Raised{.text = "RuntimeError: expected a Tensor for 'x'. Unable to cast 3.0 to Tensor"}},
       {Topic::UsesNone, raised("TypeError", "'NoneType' is not iterable", Accident),
        raised("TypeError", "'NoneType' is no bias", Statement)},
       {Topic::Aliases, raised(error, "it may not alias any inputs"), raised(error, "x and y may not alias")},
