@@ -139,7 +139,9 @@ void Derivatives::read_graph(const Trial& trial, const Graph& graph, const Indic
       ++untracked;
     } else if (defined != Defined::Opaque) {
       outputs_.push_back(output);
-      squared_.push_back(defined == Defined::UpToSign && is_dense(graph.outputs.tensors[output]));
+      // PyTorch cannot multiply in float8.
+      const at::Tensor& tensor = graph.outputs.tensors[output];
+      squared_.push_back(defined == Defined::UpToSign && is_dense(tensor) && tensor.element_size() > 1);
     }
   }
   const auto roots = roots_of(graph, outputs_);

@@ -58,3 +58,8 @@ def test_the_opinfo_calls_show_three_faulty_operators_and_11_more_in_double_back
     unchecked = [entry for entry in result.operators.values() if entry["status"] == "unchecked"]
     assert len(unchecked) <= 8
     assert all("its results are all NaN, None or empty" in entry["reason"] for entry in unchecked)
+
+
+def test_opvet_itself_fails_on_none_of_the_opinfo_calls(tmp_path):
+    result = Program(tmp_path).check("--calls", DATA / "opinfo_calls.jsonl")
+    assert [entry["reason"] for entry in result.operators.values() if entry["status"] == "error"] == []

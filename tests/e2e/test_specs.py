@@ -1,5 +1,5 @@
 import pytest
-from conftest import EXAMPLES, library
+from conftest import EXAMPLES, call, library
 
 SPEC = """
 [[operator]]
@@ -60,3 +60,11 @@ def test_built_in_specs_feed_backward_operators_from_forward_ones(opvet):
     for entry in result.operators.values():
         assert (entry["source"], entry.get("rejected", 0)) == ("spec", 0)
         assert entry["calls"] >= 2
+
+
+def test_an_output_that_is_defined_up_to_sign_may_come_in_float8(opvet):
+    empty = {"tensor": {"dtype": "float32", "shape": [0, 0], "data": [], "requires_grad": True}}
+    result = opvet.check("--select", "dtype/grad", calls=[call("aten::linalg_eigh", empty, "U")])
+    operator = result.operators["aten::linalg_eigh"]
+    assert operator["checks"]["grad-dtype"]["status"] == "inconclusive"
+    assert any("float8" in row["inputs"][0] and row["forward"] for row in operator["dtypes"]["rows"])
