@@ -92,7 +92,7 @@ void add_argument_claims(Claims& claims, const OperatorSpec& spec, const Operato
       claimed.bounded = claimed.bounded && !spec.built_in;
       if (!spec.built_in) {
         claimed.dtypes = possible_dtypes(spec, definition->expression);
-        claimed.dtype_source = dtype_source(spec, argument.name);
+        claimed.dtype_source = dtype_source(spec, info, argument.name);
       }
     }
     if (std::ranges::any_of(spec.not_differentiable, names_it)) claimed.differentiable = false;

@@ -83,14 +83,14 @@ std::vector<Dtype> possible_dtypes(const OperatorSpec& spec, const Expression& e
   return {search.found().begin(), search.found().end()};
 }
 
-std::string dtype_source(const OperatorSpec& spec, const std::string& name) {
+std::string dtype_source(const OperatorSpec& spec, const OperatorInfo& info, const std::string& name) {
   std::string source = name;
   const Expression* expression = &spec.find(name)->expression;
   for (int step = 0; step < kMostSteps; ++step) {
     const bool is_function = expression->kind == Kind::Function && !expression->operands.empty();
     const Definition* named = expression->kind == Kind::Name ? spec.find(expression->text) : nullptr;
     if (named != nullptr) {
-      source = expression->text;
+      if (info.argument_index(expression->text)) source = expression->text;
       expression = &named->expression;
     } else if (is_function && expression->text == "to") {
       expression = &expression->operands.back();

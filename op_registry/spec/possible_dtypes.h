@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "op_registry/operator_info.h"
 #include "op_registry/spec/spec_file.h"
 
 namespace opvet {
@@ -15,7 +16,8 @@ std::vector<Dtype> dtype_group(std::string_view name);
 /// Those of the tensors that the expression can give. Empty if it cannot tell, as for an operator's result.
 std::vector<Dtype> possible_dtypes(const OperatorSpec& spec, const Expression& expression);
 
-/// The definition from which this one takes its dtype, through `like(x)`, `x.dtype[N]` or `T[N]`; or itself.
-std::string dtype_source(const OperatorSpec& spec, const std::string& name);
+/// The argument from which this one takes its dtype, through `like(x)` or `x.dtype[N]`; or itself. A shared
+/// `let.T` ties nothing: specs write that for brevity, and callers still mix the dtypes.
+std::string dtype_source(const OperatorSpec& spec, const OperatorInfo& info, const std::string& name);
 
 }  // namespace opvet

@@ -84,13 +84,17 @@ def test_what_batch_norm_does_in_half_precision_is_no_error_of_its_caller(tmp_pa
         ("product", {"x": "floating[N]", "w": "like(x)"}, set()),
         ("product", {"x": "floating[N]", "w": "x.dtype[N].ordinary()"}, set()),
         ("product", {"x": "floating[N]", "w": "floating[N]"}, {"dtype/meta"}),
+        ("product", {"x": "T[N]", "w": "T[N]"}, {"dtype/meta"}),
+        ("product", {"x": "T[N]", "w": "like(x)"}, set()),
     ],
 )
 def test_a_fault_outside_the_range_or_the_tied_dtypes_of_a_spec_is_no_error(
     tmp_path, name, arguments, errors
 ):
     lines = [f'args.{argument} = "{expression}"' for argument, expression in arguments.items()]
-    (tmp_path / "spec.toml").write_text("\n".join(["[[operator]]", f'name = "slips::{name}"', *lines]))
+    (tmp_path / "spec.toml").write_text(
+        "\n".join(["[[operator]]", f'name = "slips::{name}"', 'let.T = "floating"', *lines])
+    )
     options = ["--spec", "spec.toml", "--select", "autograd/wrong,dtype/meta", f"slips::{name}"]
     assert Program(tmp_path, COMMAND).check(*IMPORT, *options).rules(severity="error") == errors
 
