@@ -12,6 +12,7 @@
 #include "checker/checks.h"
 #include "checker/engine.h"
 #include "checker/run/device.h"
+#include "checker/run/reference.h"
 #include "model/call_json.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -43,6 +44,14 @@ void apply_tolerance(const CheckOptions& options, Claims& claims) {
   if (!options.rtol) return;
   if (!(*options.rtol >= 0) || !(*options.atol >= 0)) throw InputError("rtol and atol must not be negative");
   claims.tolerance = {*options.rtol, *options.atol};
+}
+
+Subject with_reference(Subject subject, const CheckOptions& options) {
+  if (options.reference.op.empty() && !options.reference.function) return subject;
+  subject.reference = options.reference.function ? options.reference.function
+                                                 : find_reference(subject.info, options.reference.op);
+  subject.why_no_reference.clear();
+  return subject;
 }
 
 /// A call holds no generator: the operator draws from the default one, which is seeded for each execution.
@@ -88,7 +97,7 @@ Subject subject_named(std::string_view op, const CheckOptions& options) {
   const OperatorInfo& info = reread_operator(canonical_operator_name(op));
   Claims claims = specs_from(options).claims_for(info);
   apply_tolerance(options, claims);
-  return operator_subject(info, std::move(claims));
+  return with_reference(operator_subject(info, std::move(claims)), options);
 }
 
 Subject subject_calling(std::string name, const std::vector<std::string>& argument_names,
@@ -106,7 +115,7 @@ Subject subject_calling(std::string name, const std::vector<std::string>& argume
                                    subject.info.name, did_you_mean(written, argument_names)));
     }
   }
-  return subject;
+  return with_reference(std::move(subject), options);
 }
 
 Call call_from_arguments(const OperatorInfo& info, const LiveArguments& arguments) {

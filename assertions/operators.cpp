@@ -50,6 +50,8 @@ std::vector<Operator> find_operators(const std::string& pattern, const CheckOpti
   if (options.rtol || options.atol || !options.mutates_args.empty())
     throw InputError(
         "rtol, atol and mutates_args are for single calls; give an operator's tolerance in its spec");
+  if (!options.reference.op.empty() || options.reference.function)
+    throw InputError("reference is for single calls; name an operator's reference in its spec");
   refresh_operators();
   std::vector<std::string> names = operator_names();
   std::erase_if(names, [&](const std::string& name) { return !matches(pattern, name); });

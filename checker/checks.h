@@ -31,6 +31,8 @@ struct Check {
   void (*sum_up)(const OperatorInfo& info, const Claims& claims, DtypeTable& table) = nullptr;
   /// It is the first to run a kind of derivative, so a crash within it is that derivative's.
   bool starts_derivative = false;
+  /// It takes few executions, so it also gets the far calls.
+  bool is_cheap = false;
 };
 
 std::span<const Check> all_checks();

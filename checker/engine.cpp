@@ -11,6 +11,7 @@
 #include "checker/confirm.h"
 #include "checker/variants/sweep.h"
 #include "checker/weigh.h"
+#include "model/error.h"
 #include "subclass_wrapper/quiet_warnings.h"
 #include "subclass_wrapper/shadow_storage.h"
 
@@ -64,13 +65,14 @@ void record_backward_dtypes(OperatorResult& result) {
   }
 }
 
-OperatorResult run_check(const Check& check, const Trial& trial, bool is_void) {
+OperatorResult run_check(const Check& check, const Trial& trial, const CheckRequest& request, bool is_void) {
   const std::string name(check.name);
   OperatorResult result{trial.info().name};
   try {
-    Findings findings;
+    Findings findings(name == kChangedCheck ? request.recorded : std::vector<double>());
     check.run(trial, findings);
     result = result_of(trial, name, findings);
+    result.this_call.results = std::move(findings.results());
     result.checks[name] = findings.outcome();
   } catch (const std::exception&) {
     result.checks[name] = {Status::Error, 0, describe_exception().message};
@@ -80,6 +82,9 @@ OperatorResult run_check(const Check& check, const Trial& trial, bool is_void) {
   for (const Finding& finding : result.findings) {
     if (finding.severity == Severity::Error) outcome.errors.push_back(finding.id());
   }
+  // Whether it concludes says nothing of the operator, and would make a baseline's second update differ from
+  // its first.
+  if (name == kChangedCheck) return result;
   if (outcome.concluded()) {
     result.this_call.concluded = {name};
     record_backward_dtypes(result);
@@ -176,8 +181,9 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
   sink(plain_result(*trial, request.promise, is_void));
   for (const Check* check : selected_checks(settings)) {
     const bool wanted = (request.only_check.empty() || request.only_check == check->name) &&
-                        (trial->accepted() || check->takes_rejected);
-    if (wanted && monitor.start_check(check->name)) sink(run_check(*check, *trial, is_void));
+                        (trial->accepted() || check->takes_rejected) &&
+                        (check->is_cheap || !has_any(call.invented, kFarChanges));
+    if (wanted && monitor.start_check(check->name)) sink(run_check(*check, *trial, request, is_void));
   }
   sink(result_of_variants(*trial));
 }
@@ -207,6 +213,13 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
     if (check->sum_up != nullptr) check->sum_up(info, claims, result.dtypes);
   }
   filter_findings(claims, settings, result);
+  for (auto& [name, outcome] : result.checks) {
+    const auto parts = std::exchange(outcome.parts, {});
+    const auto open = std::ranges::find_if(parts, [](const auto& part) { return !part.second.empty(); });
+    if (open == parts.end() || outcome.status != Status::Pass) continue;
+    outcome.status = Status::Inconclusive;
+    outcome.reason = open->second;
+  }
   for (const Finding& finding : result.findings) {
     for (auto& [name, outcome] : result.checks) {
       if (finding.severity == Severity::Error && std::ranges::count(outcome.errors, finding.id()) != 0)
@@ -229,6 +242,11 @@ OperatorResult check_calls(const Subject& subject, const std::vector<Call>& call
   confirm_findings(subject.info, subject.claims, executor, result.findings);
   conclude(subject.info, subject.claims, settings, result);
   return result;
+}
+
+void require_reference(const OperatorInfo& info, const Claims& claims) {
+  const std::string why = operator_subject(info, claims).why_no_reference;
+  if (!why.empty()) throw InputError(claims.reference_where, why);
 }
 
 std::shared_ptr<const Subject> share_operator_subject(const OperatorInfo& info, Claims claims) {

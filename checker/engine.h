@@ -36,6 +36,9 @@ void filter_findings(const Claims& claims, const Settings& settings, OperatorRes
 Probe probe_call(const Subject& subject, const Call& call, const Settings& settings, ProbeDepth depth,
                  Monitor& monitor);
 
+/// Throws InputError if the claims name a reference that cannot be had.
+void require_reference(const OperatorInfo& info, const Claims& claims);
+
 /// For code that doesn't include libtorch.
 std::shared_ptr<const Subject> share_operator_subject(const OperatorInfo& info, Claims claims);
 

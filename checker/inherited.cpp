@@ -15,27 +15,21 @@ namespace {
 constexpr std::size_t kMostInnerCalls = 200;
 constexpr std::size_t kMostArguments = 4;
 
-/// Keeps the run's clock going, and leaves its record of the outer call alone.
-class InnerMonitor final : public Monitor {
+class InnerCallsMonitor final : public SideMonitor {
  public:
-  InnerMonitor(Monitor& outer, bool follows) : outer_(outer), follows_(follows) {}
+  using SideMonitor::SideMonitor;
 
-  void set_running(bool running) override { outer_.set_running(running); }
-  bool follows_inner_calls() const override { return follows_; }
+  bool follows_inner_calls() const override { return true; }
   void entering(const Call& inner) override {
     if (calls.size() < kMostInnerCalls && std::ranges::find(calls, inner) == calls.end())
       calls.push_back(inner);
   }
 
   std::vector<Call> calls;
-
- private:
-  Monitor& outer_;
-  bool follows_;
 };
 
 std::vector<Call> inner_calls_of(const Trial& trial, const Indices& differentiated) {
-  InnerMonitor monitor(trial.monitor(), /*follows=*/true);
+  InnerCallsMonitor monitor(trial.monitor());
   const Trial followed(trial.subject(), trial.call(), trial.settings(), monitor);
   const Attempt<Graph> graph = record_graph(followed, followed.arguments().fresh(), differentiated);
   // The formula of one of ATen's operators is its own, whatever it calls.
@@ -98,7 +92,7 @@ std::string inner_operator_at_fault(const Trial& trial, const Sighting& sighting
   Settings settings = trial.settings();
   settings.rules = {rule};
   settings.variants = false;
-  InnerMonitor monitor(trial.monitor(), /*follows=*/false);
+  SideMonitor monitor(trial.monitor());
   for (Call& call : inner_calls_of(trial, differentiated)) {
     const OperatorInfo& info = get_operator(call.op);
     const Subject subject = operator_subject(info, SpecSet::built_in().claims_for(info));

@@ -59,6 +59,8 @@ Probe probe_call(const Subject& subject, const Call& call, const Settings& setti
   Probe probe{Probe::Answer::Unbuildable};
   const auto trial = make_trial(subject, call, settings, monitor, 0, probe.error);
   if (!trial) return probe;
+  if (!trial->accepted() && is_too_large(*trial, trial->rejection()))
+    return {Probe::Answer::TooLarge, "it runs out of memory: " + trial->rejection().message};
   if (!trial->accepted())
     return {.answer = Probe::Answer::Rejected,
             .error = trial->rejection().message,

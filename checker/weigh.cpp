@@ -39,7 +39,8 @@ bool has_empty_results(const Trial& trial) {
 void question_the_call(const Trial& trial, Sighting& sighting) {
   Finding& finding = sighting.finding;
   if (finding.standing != Standing::Ordinary || (sighting.raised && is_broken_code(*sighting.raised))) return;
-  if (trial.call().origin == Origin::Guessed && has_results_that_are_not_finite(trial)) {
+  if (trial.call().origin == Origin::Guessed && !sighting.has_finite_truth &&
+      has_results_that_are_not_finite(trial)) {
     mark_exotic(finding, "the call was guessed, and its results are not finite");
   } else if (trial.call().origin == Origin::Guessed && finding.symptom == Symptom::Raises &&
              has_empty_results(trial)) {

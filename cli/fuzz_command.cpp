@@ -2,6 +2,7 @@
 #include "cli/finish.h"
 #include "cli/workload.h"
 #include "fuzz/corpus.h"
+#include "fuzz/far_calls.h"
 #include "fuzz/fuzzer.h"
 
 namespace opvet {
@@ -9,8 +10,12 @@ namespace {
 
 JobResult fuzz_job(const Plan& plan, FuzzOptions options, const Job& job, Executor& executor) {
   options.replay = job.calls;
-  OperatorResult result = fuzz_operator(
-      *job.info, make_generator(*job.info, plan.specs, executor, options.seed), executor, options);
+  const std::shared_ptr generator = make_generator(*job.info, plan.specs, executor, options.seed);
+  options.afterwards = [&](const std::vector<Finding>& known) {
+    return check_far_calls(*job.info, plan.specs.claims_for(*job.info), plan.settings, *generator, executor,
+                           known);
+  };
+  OperatorResult result = fuzz_operator(*job.info, generator, executor, options);
   result.source = source_of_calls(*job.info, plan.specs);
   result.described_at = job.first_call;
   return {std::move(result)};

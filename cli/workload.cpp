@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "checker/checks.h"
+#include "checker/engine.h"
 #include "cli/progress.h"
 #include "cli/selection.h"
 #include "model/error.h"
@@ -93,6 +94,10 @@ Workload prepare_workload(const Options& options, const Host& host) {
   workload.plan.specs = SpecSet::load(options.specs);
   workload.jobs = select_jobs(options, loaded);
   if (!options.calls_are_the_configs) set_aside_uncovered(workload);
+  if (!options.specs.empty() && workload.plan.settings.rules.has(Rule::ValuesReference)) {
+    for (const Job& job : workload.jobs)
+      require_reference(*job.info, workload.plan.specs.claims_for(*job.info));
+  }
   apply_baseline(options, workload);
   workload.environment = describe_environment(options, workload.plan, workload.jobs);
   workload.shard = options.shard;

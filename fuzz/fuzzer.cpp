@@ -76,6 +76,11 @@ class Campaign {
   }
 
   OperatorResult finish() {
+    if (options_.afterwards && stats_.accepted > 0) {
+      std::vector<Finding> known;
+      for (const auto& [id, fault] : faults_) known.push_back(fault.finding);
+      absorb(options_.afterwards(known), nullptr, {});
+    }
     for (auto& [id, fault] : faults_) result_.findings.push_back(std::move(fault.finding));
     result_.fuzz = stats_;
     return std::move(result_);

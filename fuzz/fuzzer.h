@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct FuzzOptions {
   double timeout = 0;        ///< The run's, in seconds; 0 if there is none.
   std::string corpus;        ///< A folder; empty for none.
   std::vector<Call> replay;  ///< Checked first, with the corpus.
+  /// Optional: checks further calls after the drawn ones. It is told what has been found so far.
+  std::function<OperatorResult(const std::vector<Finding>& known)> afterwards;
 };
 
 /// Replays the operator's corpus, then checks drawn calls. Each new fault is shrunk, confirmed in a fresh

@@ -117,8 +117,7 @@ void validate(const TensorValue& tensor) {
   };
   if (tensor.requires_grad && !is_inexact(tensor.dtype)) refuse("requires_grad");
   if (tensor.conj && kind_of(tensor.dtype) != DtypeKind::Complex) refuse("conj");
-  if (tensor.neg && (tensor.dtype == Dtype::Bool || kind_of(tensor.dtype) == DtypeKind::Quantized))
-    refuse("neg");
+  if (tensor.neg && (tensor.dtype == Dtype::Bool || is_encoded(tensor.dtype))) refuse("neg");
 }
 
 TensorValue read_tensor(const Json& json) {

@@ -43,6 +43,26 @@ constexpr auto kRows = std::to_array<Row>({
     {Dtype::QInt32, "qint32", DtypeKind::Quantized, 4},
     {Dtype::QUInt4x2, "quint4x2", DtypeKind::Quantized, 1},
     {Dtype::QUInt2x4, "quint2x4", DtypeKind::Quantized, 1},
+    {Dtype::Float4E2M1FNx2, "float4_e2m1fn_x2", DtypeKind::Packed, 1},
+    {Dtype::Bits1x8, "bits1x8", DtypeKind::Packed, 1},
+    {Dtype::Bits2x4, "bits2x4", DtypeKind::Packed, 1},
+    {Dtype::Bits4x2, "bits4x2", DtypeKind::Packed, 1},
+    {Dtype::Bits8, "bits8", DtypeKind::Packed, 1},
+    {Dtype::Bits16, "bits16", DtypeKind::Packed, 2},
+    {Dtype::UInt1, "uint1", DtypeKind::Packed, 1},
+    {Dtype::UInt2, "uint2", DtypeKind::Packed, 1},
+    {Dtype::UInt3, "uint3", DtypeKind::Packed, 1},
+    {Dtype::UInt4, "uint4", DtypeKind::Packed, 1},
+    {Dtype::UInt5, "uint5", DtypeKind::Packed, 1},
+    {Dtype::UInt6, "uint6", DtypeKind::Packed, 1},
+    {Dtype::UInt7, "uint7", DtypeKind::Packed, 1},
+    {Dtype::Int1, "int1", DtypeKind::Packed, 1},
+    {Dtype::Int2, "int2", DtypeKind::Packed, 1},
+    {Dtype::Int3, "int3", DtypeKind::Packed, 1},
+    {Dtype::Int4, "int4", DtypeKind::Packed, 1},
+    {Dtype::Int5, "int5", DtypeKind::Packed, 1},
+    {Dtype::Int6, "int6", DtypeKind::Packed, 1},
+    {Dtype::Int7, "int7", DtypeKind::Packed, 1},
 });
 
 constexpr auto kAll = [] {
@@ -63,6 +83,10 @@ std::size_t size_of(Dtype dtype) { return row(dtype).size; }
 
 bool is_inexact(Dtype dtype) {
   return kind_of(dtype) == DtypeKind::Floating || kind_of(dtype) == DtypeKind::Complex;
+}
+
+bool is_encoded(Dtype dtype) {
+  return kind_of(dtype) == DtypeKind::Quantized || kind_of(dtype) == DtypeKind::Packed;
 }
 
 std::optional<Dtype> parse_dtype(std::string_view text) {

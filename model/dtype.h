@@ -35,9 +35,30 @@ enum class Dtype : std::uint8_t {
   QInt32,
   QUInt4x2,
   QUInt2x4,
+  Float4E2M1FNx2,
+  Bits1x8,
+  Bits2x4,
+  Bits4x2,
+  Bits8,
+  Bits16,
+  UInt1,
+  UInt2,
+  UInt3,
+  UInt4,
+  UInt5,
+  UInt6,
+  UInt7,
+  Int1,
+  Int2,
+  Int3,
+  Int4,
+  Int5,
+  Int6,
+  Int7,
 };
 
-enum class DtypeKind : std::uint8_t { Bool, Integer, Floating, Complex, Quantized };
+/// PyTorch has no arithmetic for a Packed dtype, and a call holds its raw bytes.
+enum class DtypeKind : std::uint8_t { Bool, Integer, Floating, Complex, Quantized, Packed };
 
 std::span<const Dtype> all_dtypes();
 std::string_view name_of(Dtype dtype);
@@ -46,6 +67,9 @@ std::size_t size_of(Dtype dtype);
 
 /// Floating or complex: the dtypes that can carry a gradient.
 bool is_inexact(Dtype dtype);
+
+/// Quantized or packed: its values mean nothing in another dtype or layout.
+bool is_encoded(Dtype dtype);
 
 /// Accepts the spellings that PyTorch users type: `float32`, `torch.float32`, `float`, `half`.
 std::optional<Dtype> parse_dtype(std::string_view text);

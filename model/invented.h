@@ -10,7 +10,7 @@
 namespace opvet {
 
 /// A set of changes.
-enum class Invented : std::uint16_t {
+enum class Invented : std::uint32_t {
   Nothing = 0,
   Form = 1U << 0U,  ///< It was made from a call of the functional or the forward operator.
   RequiresGrad = 1U << 1U,
@@ -26,6 +26,8 @@ enum class Invented : std::uint16_t {
   DtypeKind = 1U << 11U,  ///< Complex, integer or bool for floating, or the reverse.
   RareDtype = 1U << 12U,  ///< A float8, or an integer narrower than 32 bits or unsigned.
   ExtremeValues = 1U << 13U,
+  Size = 1U << 14U,           ///< Sizes around a block's width, or very many elements.
+  SpecialValues = 1U << 15U,  ///< Exact zeros, ties, constant rows, repeated indices and the like.
 };
 
 constexpr Invented operator|(Invented a, Invented b) {
@@ -44,6 +46,9 @@ constexpr bool has_any(Invented set, Invented wanted) { return (set & wanted) !=
 inline constexpr Invented kUnusualChanges = Invented::NegBit | Invented::ZeroDim | Invented::Empty |
                                             Invented::DtypeKind | Invented::RareDtype |
                                             Invented::ExtremeValues;
+
+/// The changes of a far call, which goes to the cheap checks only.
+inline constexpr Invented kFarChanges = Invented::Size | Invented::SpecialValues;
 
 /// `layout`, `zero-dim`...
 std::vector<std::string_view> names_of(Invented invented);

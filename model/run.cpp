@@ -36,6 +36,7 @@ void merge(KeptCall& into, KeptCall part) {
   add_new(into.concluded, std::move(part.concluded));
   add_new(into.faults, std::move(part.faults));
   add_new(into.dtypes, std::move(part.dtypes));
+  if (!part.results.empty()) into.results = std::move(part.results);
   into.lapsed.merge(part.lapsed);
 }
 
@@ -97,6 +98,9 @@ bool Shard::owns(std::string_view op) const {
 void merge(Outcome& into, const Outcome& part) {
   into.runs += part.runs;
   add_new(into.errors, part.errors);
+  for (const auto& [name, reason] : part.parts) {
+    if (!into.parts.try_emplace(name, reason).second && reason.empty()) into.parts[name].clear();
+  }
   // A call on which the check could not decide stays visible beside one on which it passed.
   const Outcome& lesser = part.status > into.status ? into : part;
   const Outcome& greater = part.status > into.status ? part : into;

@@ -18,6 +18,9 @@ enum class Status : std::uint8_t { NotApplicable, Unchecked, Inconclusive, Pass,
 /// A call's first, plain execution. It is the `check` of what is found there: a rejection, a crash, a hang.
 inline constexpr std::string_view kPlainRun = "plain";
 
+/// The check that compares a kept call's results with those in the baseline.
+inline constexpr std::string_view kChangedCheck = "changed";
+
 /// Why a check is inconclusive on a call. Nearly every operator gets an empty one, so it limits no pass.
 inline constexpr std::string_view kNothingToCompare = "its results are all NaN, None or empty";
 
@@ -27,6 +30,9 @@ struct Outcome {
   std::string reason;     ///< Why nothing was compared, or what limits a pass.
   /// The ids of the errors that it found. Its status becomes Fail once one of them is confirmed.
   std::vector<std::string> errors;
+  /// What needs a verdict on some call, such as each argument's gradient: why it has none, or empty once it
+  /// has.
+  std::map<std::string, std::string> parts;
 
   /// It compared something.
   bool concluded() const { return status == Status::Pass || (status == Status::Fail && runs > 0); }
@@ -69,6 +75,7 @@ struct KeptCall {
   std::vector<std::string> concluded;
   std::vector<std::string> faults;  ///< The ids of the findings that the call itself shows, not a variant.
   std::vector<std::string> dtypes;  ///< The floating dtypes in which the operator also accepts it.
+  std::vector<double> results;      ///< A few sums over each output. Empty if they are random.
   // A baseline holds neither of these.
   std::map<std::string, std::string> lapsed;  ///< The checks that compared nothing, and why.
   std::string call_text;

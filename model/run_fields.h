@@ -59,6 +59,7 @@ void fields(auto& io, MaybeConst<Outcome> auto& outcome) {
   io.always("runs", outcome.runs);
   io.if_set("reason", outcome.reason);
   io.internal(outcome.errors);
+  io.internal(outcome.parts);
 }
 
 void fields(auto& io, MaybeConst<Waived> auto& waived) {
@@ -103,6 +104,7 @@ void fields(auto& io, MaybeConst<KeptCall> auto& kept) {
   io.always("concluded", kept.concluded);
   io.if_set("faults", kept.faults);
   io.if_set("dtypes", kept.dtypes);
+  io.if_set("results", kept.results);
   io.if_set("lapsed", kept.lapsed);
   io.if_set("call_text", kept.call_text);
   io.always("call", kept.call);

@@ -156,7 +156,7 @@ Finding finding_from_json(const Json& json) {
 Json to_json(const KeptCall& kept) { return Writer::write(kept); }
 
 KeptCall kept_call_from_json(const Json& json) {
-  expect_object(json, "a kept call", {"concluded", "faults", "dtypes", "call"});
+  expect_object(json, "a kept call", {"concluded", "faults", "dtypes", "results", "call"});
   required_field(json, "call", "a kept call");
   KeptCall kept;
   Reader::read(json, "kept", kept);

@@ -107,6 +107,10 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+bool has(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::count(names, name) != 0;
+}
+
 std::string_view without_torch_prefix(std::string_view text) {
   constexpr std::string_view kPrefix = "torch.";
   text = trim(text);

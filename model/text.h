@@ -22,6 +22,8 @@ std::string lower_case(std::string_view text);
 /// Whether the text holds one of the phrases, which are in lower case, in any case.
 bool mentions(std::string_view text, const std::vector<std::string_view>& phrases);
 
+bool has(const std::vector<std::string>& names, std::string_view name);
+
 /// `float32` from ` torch.float32`.
 std::string_view without_torch_prefix(std::string_view text);
 

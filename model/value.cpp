@@ -125,14 +125,12 @@ std::int64_t storage_extent(const TensorValue& tensor) {
   return extent;
 }
 
-bool holds_integers(Dtype dtype) {
-  return kind_of(dtype) == DtypeKind::Bool || kind_of(dtype) == DtypeKind::Integer;
-}
+bool holds_integers(Dtype dtype) { return !is_inexact(dtype) && kind_of(dtype) != DtypeKind::Quantized; }
 
 std::pair<std::int64_t, std::int64_t> integer_range(Dtype dtype) {
   using Limits = std::numeric_limits<std::int64_t>;
   if (dtype == Dtype::Bool) return {0, 1};
-  const bool is_signed = name_of(dtype).front() != 'u';
+  const bool is_signed = name_of(dtype).front() != 'u' && kind_of(dtype) != DtypeKind::Packed;
   if (size_of(dtype) == sizeof(std::int64_t)) return {is_signed ? Limits::min() : 0, Limits::max()};
   const std::int64_t count = std::int64_t{1} << (8 * size_of(dtype));
   if (is_signed) return {-count / 2, (count / 2) - 1};

@@ -76,7 +76,9 @@ struct Claims {
   bool random = false;  ///< Besides the `nondeterministic_seeded` tag.
   std::vector<Waiver> waivers;
   FileLine where;
-  bool brief = false;  ///< Fewer guesses and variants, where thousands of operators share the time.
+  bool brief = false;     ///< Fewer guesses and variants, where thousands of operators share the time.
+  std::string reference;  ///< `module:function` or `namespace::operator`; empty if there is none.
+  FileLine reference_where;
 
   ArgumentClaims argument(const std::string& name) const {
     const auto found = arguments.find(name);

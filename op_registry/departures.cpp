@@ -10,7 +10,8 @@ namespace {
 
 bool is_rare(Dtype dtype) {
   if (kind_of(dtype) == DtypeKind::Integer) return dtype != Dtype::Int32 && dtype != Dtype::Int64;
-  return dtype == Dtype::Complex32 || (is_inexact(dtype) && size_of(dtype) == 1);
+  return dtype == Dtype::Complex32 || kind_of(dtype) == DtypeKind::Packed ||
+         (is_inexact(dtype) && size_of(dtype) == 1);
 }
 
 Invented of_dtypes(Dtype from, Dtype to) {
@@ -20,20 +21,6 @@ Invented of_dtypes(Dtype from, Dtype to) {
 }
 
 bool is_extreme(double number) { return !std::isfinite(number) || is_beyond(number, kNearOverflow); }
-
-bool has_extremes(const TensorValue& tensor) {
-  if (!tensor.data) return false;
-  // In half precision, squares overflow much sooner.
-  const double limit = tensor.dtype == Dtype::Float16 ? 0x1p8 : INFINITY;
-  return std::visit(
-      [&](const auto& numbers) {
-        return std::ranges::any_of(numbers, [&](auto number) {
-          const auto real = static_cast<double>(number);
-          return is_extreme(real) || std::abs(real) > limit;
-        });
-      },
-      *tensor.data);
-}
 
 Invented of_tensors(const TensorValue& from, const TensorValue& to, bool is_out) {
   Invented found = of_dtypes(from.dtype, to.dtype);
@@ -45,6 +32,8 @@ Invented of_tensors(const TensorValue& from, const TensorValue& to, bool is_out)
                : from.strides != to.strides || from.offset != to.offset || from.conj != to.conj)
     found |= Invented::Layout;
   if (is_out) return found;
+  if (element_count(to.shape) > element_count(from.shape) && element_count(from.shape) > 0)
+    found |= Invented::Size;
   if (to.shape.empty() && !from.shape.empty()) found |= Invented::ZeroDim;
   if (element_count(to.shape) == 0 && element_count(from.shape) > 0) found |= Invented::Empty;
   if (from.data == to.data || (from.dtype != to.dtype && !is_inexact(to.dtype))) return found;
@@ -82,6 +71,20 @@ Invented of_values(const Value& from, const Value& to, bool is_out) {
 }
 
 }  // namespace
+
+bool has_extremes(const TensorValue& tensor) {
+  if (!tensor.data) return false;
+  // In half precision, squares overflow much sooner.
+  const double limit = tensor.dtype == Dtype::Float16 ? 0x1p8 : INFINITY;
+  return std::visit(
+      [&](const auto& numbers) {
+        return std::ranges::any_of(numbers, [&](auto number) {
+          const auto real = static_cast<double>(number);
+          return is_extreme(real) || std::abs(real) > limit;
+        });
+      },
+      *tensor.data);
+}
 
 bool is_beyond(double number, double limit) {
   return std::isfinite(number) && number != 0 && (std::abs(number) > limit || std::abs(number) < 1 / limit);

@@ -13,6 +13,9 @@ inline constexpr double kNearOverflow = 0x1p60;
 /// Whether a number is above `limit` or below its inverse. Zero, NaN and the infinities have no scale.
 bool is_beyond(double number, double limit);
 
+/// Whether it holds NaN, an infinity, or a value near the end of its dtype's range.
+bool has_extremes(const TensorValue& tensor);
+
 /// What differs in the bound values `to` from those `from`.
 Invented departures(const OperatorInfo& info, const std::vector<Value>& from, const std::vector<Value>& to);
 

@@ -38,6 +38,8 @@ class SeededChooser final : public Chooser {
 
 /// No generated tensor should hold more elements than this.
 inline constexpr std::int64_t kMaxDrawnElements = 4096;
+/// The same for a far call, whose sizes are chosen and not drawn.
+inline constexpr std::int64_t kMaxFarElements = std::int64_t{1} << 18;
 inline constexpr std::int64_t kMaxDrawnSize = 257;
 inline constexpr std::int64_t kMaxDrawnRank = 5;
 

@@ -17,7 +17,7 @@ enum class ProbeDepth : std::uint8_t {
 
 /// What one plain execution showed.
 struct Probe {
-  enum class Answer : std::uint8_t { Accepted, Rejected, Died, Hung, Unbuildable };
+  enum class Answer : std::uint8_t { Accepted, Rejected, Died, Hung, Unbuildable, TooLarge };
 
   Answer answer = Answer::Rejected;
   std::string error;
@@ -26,6 +26,7 @@ struct Probe {
   bool differentiable = false;  ///< Backward ran; only with ProbeDepth::Backward.
   /// What a rejection shows whatever the call, such as a NameError. The runner files it.
   std::vector<Finding> findings;
+  std::int64_t bytes = 0;  ///< All the tensor memory that it asked for, which stands for what it costs.
 
   bool accepted() const { return answer == Answer::Accepted; }
   bool killed() const { return answer == Answer::Died || answer == Answer::Hung; }
@@ -47,6 +48,7 @@ struct CheckRequest {
   Promise promise = Promise::Origin;
   /// A crash within one of PyTorch's operators is then reported for that operator, with the call that it got.
   bool follows_inner_calls = false;
+  std::vector<double> recorded;  ///< What a baseline holds of the call's results.
 };
 
 class Executor {

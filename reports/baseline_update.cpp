@@ -28,6 +28,8 @@ void update_entries(BaselineOperator& known, const OperatorResult& result, const
   std::erase_if(known.entries,
                 [&](const auto& entry) { return is_stale(entry.second, result, environment); });
   for (const Finding& finding : result.findings) {
+    // The new results are recorded instead. An entry would hide the next change.
+    if (finding.rule == Rule::ValuesChanged) continue;
     BaselineEntry fresh = entry_for(finding, environment);
     BaselineEntry& entry = known.entries.try_emplace(fresh.id, fresh).first->second;
     const bool unchanged =
@@ -60,6 +62,7 @@ KeptCall merged(KeptCall now, const KeptCall& before, const BaselineOperator& kn
   add_missing(now.dtypes, before.dtypes,
               [unseen = now.dtypes.empty()](const std::string& /*dtype*/) { return unseen; });
   std::erase_if(now.faults, [&](const std::string& id) { return !known.entries.contains(id); });
+  if (!environment.checks.contains(std::string(kChangedCheck))) now.results = before.results;
   now.lapsed.clear();
   now.call_text.clear();
   return now;

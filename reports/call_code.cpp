@@ -15,13 +15,52 @@ namespace opvet {
 namespace {
 
 /// Each is in the order of its enum.
-constexpr auto kCppDtypes = std::to_array<std::string_view>(
-    {"Bool",           "Byte",          "Char",        "Short",           "Int",
-     "Long",           "UInt16",        "UInt32",      "UInt64",          "Half",
-     "BFloat16",       "Float",         "Double",      "ComplexHalf",     "ComplexFloat",
-     "ComplexDouble",  "Float8_e4m3fn", "Float8_e5m2", "Float8_e4m3fnuz", "Float8_e5m2fnuz",
-     "Float8_e8m0fnu", "QInt8",         "QUInt8",      "QInt32",          "QUInt4x2",
-     "QUInt2x4"});
+constexpr auto kCppDtypes = std::to_array<std::string_view>({"Bool",
+                                                             "Byte",
+                                                             "Char",
+                                                             "Short",
+                                                             "Int",
+                                                             "Long",
+                                                             "UInt16",
+                                                             "UInt32",
+                                                             "UInt64",
+                                                             "Half",
+                                                             "BFloat16",
+                                                             "Float",
+                                                             "Double",
+                                                             "ComplexHalf",
+                                                             "ComplexFloat",
+                                                             "ComplexDouble",
+                                                             "Float8_e4m3fn",
+                                                             "Float8_e5m2",
+                                                             "Float8_e4m3fnuz",
+                                                             "Float8_e5m2fnuz",
+                                                             "Float8_e8m0fnu",
+                                                             "QInt8",
+                                                             "QUInt8",
+                                                             "QInt32",
+                                                             "QUInt4x2",
+                                                             "QUInt2x4",
+                                                             "Float4_e2m1fn_x2",
+                                                             "Bits1x8",
+                                                             "Bits2x4",
+                                                             "Bits4x2",
+                                                             "Bits8",
+                                                             "Bits16",
+                                                             "UInt1",
+                                                             "UInt2",
+                                                             "UInt3",
+                                                             "UInt4",
+                                                             "UInt5",
+                                                             "UInt6",
+                                                             "UInt7",
+                                                             "Int1",
+                                                             "Int2",
+                                                             "Int3",
+                                                             "Int4",
+                                                             "Int5",
+                                                             "Int6",
+                                                             "Int7"});
 constexpr auto kCppLayouts = std::to_array<std::string_view>(
     {"Strided", "Sparse", "SparseCsr", "SparseCsc", "SparseBsr", "SparseBsc", "Mkldnn", "Jagged"});
 constexpr auto kCppMemoryFormats =
@@ -170,6 +209,10 @@ class Writer {
 
   /// A contiguous tensor with the logical values.
   std::string values_of(const TensorValue& tensor) const {
+    if (kind_of(tensor.dtype) == DtypeKind::Packed) {
+      const TensorValue bytes = with_dtype(tensor, size_of(tensor.dtype) == 1 ? Dtype::UInt8 : Dtype::UInt16);
+      return fmt::format("{}.view({})", values_of(bytes), literal_(tensor.dtype));
+    }
     std::vector<std::string> numbers;
     const auto add_all = [&](const auto& data) {
       for (const auto number : data) numbers.push_back(literal_(number));

@@ -14,11 +14,21 @@ bool is_held(const Verdict& verdict, const std::string& id) {
   return std::ranges::count(verdict.held, id, &Held::id) != 0;
 }
 
+/// The baseline holds the results that this run saw, as it does just after an update.
+bool has_results_of(const BaselineOperator& known, const OperatorResult& result) {
+  return std::ranges::all_of(result.kept, [&](const KeptCall& now) {
+    const auto before = std::ranges::find(known.kept, now.call, &KeptCall::call);
+    return before == known.kept.end() || before->results == now.results;
+  });
+}
+
 void compare_findings(const Baseline& baseline, OperatorResult& result, Verdict& verdict) {
   const BaselineOperator* known = baseline.find(result.op);
   for (Finding& finding : result.findings) {
     const BaselineEntry* entry = baseline.find(finding);
     finding.baselined = entry != nullptr && finding.severity <= entry->severity;
+    if (known != nullptr && finding.rule == Rule::ValuesChanged)
+      finding.baselined = has_results_of(*known, result);
     if (known == nullptr || !known->is_outdated() || !verdict.blocks(finding)) continue;
     const std::string_view why = known->unchecked.empty()
                                      ? why_new_since_upgrade(finding, entry, verdict.deny)

@@ -9,15 +9,12 @@
 
 #include "model/call_json.h"
 #include "model/pattern.h"
+#include "model/text.h"
 
 namespace opvet {
 namespace {
 
 using Kind = Regression::Kind;
-
-bool has(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::count(names, name) != 0;
-}
 
 const Finding* finding_with(const OperatorResult& result, const std::string& id) {
   const auto found = std::ranges::find(result.findings, id, &Finding::id);

@@ -19,6 +19,7 @@ bool has_widened_to(const Finding& finding) {
   switch (finding.rule) {
     case Rule::AutogradRaises:
       return mentions(finding.message, {"support", "implemented", "not yet", "differentiable"});
+    case Rule::AutogradWrong: return true;
     case Rule::DtypeAutocast: return raises && !finding.concerns.empty();
     case Rule::DtypeGrad: return raises;
     case Rule::LayoutStrided: return raises || has_half_precision(finding.call);
@@ -29,8 +30,11 @@ bool has_widened_to(const Finding& finding) {
 }  // namespace
 
 std::string_view why_new_since_upgrade(const Finding& finding, const BaselineEntry* entry, Severity deny) {
-  if (RuleSet{Rule::MetaRaises, Rule::RuntimeRejects}.has(finding.rule)) return "the rule is new";
+  static const RuleSet kNew =
+      RuleSet::parse({"meta/raises", "runtime/rejects", "values", "autograd/second", "layout/bounds"});
+  if (kNew.has(finding.rule)) return "the rule is new";
   if (entry != nullptr) return "it used to be graded lower";
+  if (has_any(finding.invented, kFarChanges)) return "larger sizes and special values are tried now";
   if (has_widened_to(finding)) return "the rule has widened";
   if (finding.op.starts_with("aten::") && finding.invented != Invented::Nothing)
     return "more of ATen's calls are varied now";

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "checker/judge/standing.h"
+#include "fuzz/far_calls.h"
 #include "model/call_json.h"
 #include "op_registry/generator/generator.h"
 #include "runner/replay.h"
@@ -64,6 +65,10 @@ JobResult check_operator(const Plan& plan, const Job& job, Executor& executor) {
     const auto generator = make_generator(*job.info, plan.specs, executor, plan.settings.seed);
     const std::vector<Call> calls = generator->samples(plan.settings.seed);
     check_each(job, calls, executor, done.result);
+    if (done.result.calls > 0) {
+      merge(done.result, check_far_calls(*job.info, plan.specs.claims_for(*job.info), plan.settings,
+                                         *generator, executor, done.result.findings));
+    }
     if (done.result.calls > 0 && are_guesses_without_dimensions(calls)) {
       done.result.notes.push_back(fmt::format(
           "{} accepted only guesses whose tensors are all 0-dim; if it should take others, give a call",

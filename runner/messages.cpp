@@ -6,10 +6,12 @@ namespace opvet {
 
 void fields(auto& io, MaybeConst<Request> auto& request) {
   each(io, request.call, request.probe, request.options.position, request.options.only_check,
-       request.options.promise, request.options.follows_inner_calls, request.finished, request.fatal);
+       request.options.promise, request.options.follows_inner_calls, request.options.recorded,
+       request.finished, request.fatal);
 }
 void fields(auto& io, MaybeConst<Probe> auto& probe) {
-  each(io, probe.answer, probe.error, probe.outputs, probe.finite, probe.differentiable, probe.findings);
+  each(io, probe.answer, probe.error, probe.outputs, probe.finite, probe.differentiable, probe.findings,
+       probe.bytes);
 }
 void fields(auto& io, MaybeConst<JobResult> auto& result) {
   each(io, result.result.op, result.result, result.result.findings, result.text);

@@ -8,16 +8,13 @@
 #include "checker/confirm.h"
 #include "model/call_json.h"
 #include "model/error.h"
+#include "model/text.h"
 #include "op_registry/binding.h"
 
 namespace opvet {
 namespace {
 
 constexpr std::size_t kMostKept = 8;
-
-bool has(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::count(names, name) != 0;
-}
 
 /// A number that opvet drew stands for any other, but each one that somebody gave may be a case of its own.
 std::string trait_of(const Value& value, Origin origin) {
@@ -115,7 +112,7 @@ void replay_entry(const BaselineEntry& entry, const Job& job, const Claims& clai
 /// What the checks make of it now; nothing if the operator no longer accepts it.
 std::optional<KeptCall> replay_kept(const OperatorInfo& info, const KeptCall& kept, Executor& executor,
                                     OperatorResult& result) {
-  OperatorResult part = executor.check(kept.call, {.promise = Promise::Baseline});
+  OperatorResult part = executor.check(kept.call, {.promise = Promise::Baseline, .recorded = kept.results});
   KeptCall now = std::exchange(part.this_call, {});
   now.call = kept.call;
   now.call_text = describe_call(info, kept.call);
@@ -132,7 +129,8 @@ std::optional<KeptCall> replay_kept(const OperatorInfo& info, const KeptCall& ke
     return !has(now.faults, finding.id()) ||
            (own != nullptr && (own->flaky || own->severity >= finding.severity));
   });
-  if (result.calls > 0) part.checks.clear();
+  if (result.calls > 0)
+    std::erase_if(part.checks, [](const auto& check) { return check.first != kChangedCheck; });
   part.dtypes = {};
   add_replayed(result, std::move(part));
   return accepted ? std::optional(std::move(now)) : std::nullopt;

@@ -142,6 +142,14 @@ Finding Supervisor::finding_for(const Death& death, Promise promise) const {
   return finding;
 }
 
+/// Empty unless opvet made the call large, and it then ran out of memory or time. That is nobody's fault.
+std::string Supervisor::why_too_large(const Death& death) const {
+  if (!has_any(death.call.invented, Invented::Size)) return {};
+  if (death.timeout) return fmt::format("it takes more than {:g} s", *death.timeout);
+  if (killed_from_outside(death.status)) return "the system killed it";
+  return logbook_.last_words().starts_with(kOutOfMemory) ? logbook_.last_words() : "";
+}
+
 Probe Supervisor::probe(const Call& call, ProbeDepth depth) {
   Probe answer;
   const auto death = execute({call, depth}, plan_.timeout, [&](Reply kind, std::string_view body) {
@@ -151,6 +159,8 @@ Probe Supervisor::probe(const Call& call, ProbeDepth depth) {
       merge(aside_, decode_result(body).result);
     }
   });
+  if (const std::string why = death ? why_too_large(*death) : ""; !why.empty())
+    return {Probe::Answer::TooLarge, why};
   if (death) {
     Finding finding = finding_for(*death, Promise::Nobody);
     answer = {death->timeout ? Probe::Answer::Hung : Probe::Answer::Died, finding.message};
@@ -176,6 +186,12 @@ OperatorResult Supervisor::check(const Call& call, const CheckRequest& options) 
   while (const auto death =
              execute(request, options.timeout > 0 ? options.timeout : plan_.timeout, collect)) {
     OperatorResult part{call.op};
+    if (const std::string why = why_too_large(*death); !why.empty()) {
+      if (death->check != kPlainRun)
+        part.checks[death->check] = {Status::Unchecked, 0, "a call is too large, as " + why};
+      merge(result, std::move(part));
+      break;
+    }
     const bool in_variant = hash_of(death->call) != hash_of(call);
     part.findings.push_back(finding_for(*death, in_variant ? Promise::Nobody : options.promise));
     if (!in_variant) part.this_call.faults = {part.findings.front().id()};

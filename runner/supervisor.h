@@ -37,6 +37,7 @@ class Supervisor final : public Executor {
   std::optional<Death> attempt(const Request& request, double timeout, const Listener& listener);
   std::optional<Death> execute(const Request& request, double timeout, const Listener& listener);
   bool wait_for_reply(double timeout);
+  std::string why_too_large(const Death& death) const;
   Finding finding_for(const Death& death, Promise promise) const;
 
   const Plan& plan_;

@@ -86,8 +86,10 @@ class Worker {
         throw std::runtime_error("cannot enter the scratch folder");
       const Subject& subject = subject_for(request.call.op);
       if (request.probe) {
-        reply(Reply::Probed,
-              encode_probe(probe_call(subject, request.call, plan_.settings, *request.probe, monitor)));
+        const std::int64_t before = bytes_allocated();
+        Probe probe = probe_call(subject, request.call, plan_.settings, *request.probe, monitor);
+        probe.bytes = bytes_allocated() - before;
+        reply(Reply::Probed, encode_probe(probe));
       } else {
         check_call(subject, request.call, plan_.settings, request.options, monitor,
                    [&](OperatorResult part) { reply(Reply::Part, encode_result({std::move(part)})); });

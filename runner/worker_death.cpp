@@ -80,7 +80,7 @@ void limit_memory(std::int64_t mebibytes) {
   if (memory_at_start == 0) return;
   memory_allowed = mebibytes << 20;
   out_of_memory_words =
-      new std::string("it ran into a worker's memory limit of " + std::to_string(mebibytes) + " MiB");
+      new std::string(std::string(kOutOfMemory) + " of " + std::to_string(mebibytes) + " MiB");
   rlimit limit{};
   getrlimit(RLIMIT_DATA, &limit);
   limit.rlim_cur = std::min(limit.rlim_cur, static_cast<rlim_t>(memory_at_start + memory_allowed));

@@ -9,6 +9,9 @@
 
 namespace opvet {
 
+/// How the last words start of a worker that needs more memory than it may have.
+inline constexpr std::string_view kOutOfMemory = "it ran into a worker's memory limit";
+
 /// Makes a hung worker note where it is, and die.
 inline constexpr int kTimeoutSignal = SIGXCPU;
 

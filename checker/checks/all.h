@@ -52,6 +52,8 @@ void check_backend(const Trial& trial, Findings& findings);
 void check_autograd(const Trial& trial, Findings& findings);
 /// Gradients and tangents agree with finite differences.
 void check_gradient(const Trial& trial, Findings& findings);
+/// The derivatives of backward and of forward AD agree with finite differences.
+void check_second(const Trial& trial, Findings& findings);
 
 // schema/
 /// Writes and aliases are those that the schema declares.
@@ -62,5 +64,17 @@ void check_schema(const Trial& trial, Findings& findings);
 void check_layout(const Trial& trial, Findings& findings);
 /// Outputs and gradients are the same whatever new memory holds.
 void check_uninitialized(const Trial& trial, Findings& findings);
+/// Outputs and gradients are the same whatever lies beside the arguments in memory.
+void check_bounds(const Trial& trial, Findings& findings);
+
+// values/
+/// Outputs, written arguments and gradients are the reference's, in every dtype.
+void check_reference(const Trial& trial, Findings& findings);
+/// In lower precisions and under autocast they are near the operator's own in its highest.
+void check_precision(const Trial& trial, Findings& findings);
+/// A pointwise operator gives equal elements equal results.
+void check_position(const Trial& trial, Findings& findings);
+/// The results are those that a baseline recorded.
+void check_changed(const Trial& trial, Findings& findings);
 
 }  // namespace opvet

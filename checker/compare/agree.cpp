@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "checker/compare/noise.h"
+#include "checker/run/execute.h"
 #include "checker/variants/values.h"
 #include "checker/variants/vary.h"
-#include "model/random.h"
 #include "op_registry/departures.h"
 
 namespace opvet {
@@ -32,6 +32,10 @@ std::string why_unrepeatable(const Reference& reference, Noise noise) {
 }
 
 }  // namespace
+
+Reference results_of(const Trial& trial) {
+  return {trial, trial.expected(), [](const Trial& one) { return execute(one); }};
+}
 
 Agreement agree(const Outputs& actual, const Reference& reference, Noise noise,
                 std::optional<std::size_t> slot) {
@@ -65,9 +69,7 @@ bool is_repeatable(const Reference& reference) {
 
 bool depends_on_seed(const Trial& trial) {
   for (std::uint64_t number = 0; number < kOtherSeeds; ++number) {
-    Context context = trial.call().context;
-    context.seed = mix(trial.seed(), number) >> 1;
-    const Variant other = vary(trial, trial.values(), context);
+    const Variant other = with_other_seed(trial, trial.values(), number);
     if (other && (!other->accepted() || !mismatches(trial, other->expected(), trial.expected()).empty()))
       return true;
   }

@@ -33,18 +33,22 @@ struct Reference {
   std::optional<FurtherInput> further_input;  ///< Its rounding counts as that of the arguments does.
 };
 
+/// The plain execution of an accepted trial.
+Reference results_of(const Trial& trial);
+
 struct Agreement {
   enum class Kind : std::uint8_t {
     Same,
     Rounding,
     Sensitive,  ///< The results move as much when the inputs move by a few ulps, or those are near overflow.
     Unrepeatable,
+    Unavailable,  ///< What it should be compared with raises, or holds no numbers.
     Differs,
   };
 
   Kind kind = Kind::Same;
   std::vector<Mismatch> mismatches;  ///< If it differs: where.
-  std::string doubt;                 ///< If it is sensitive or unrepeatable: the reason, for a report.
+  std::string doubt;                 ///< If it neither holds nor differs: the reason, for a report.
 
   bool holds() const { return kind == Kind::Same || kind == Kind::Rounding; }
   bool differs() const { return kind == Kind::Differs; }

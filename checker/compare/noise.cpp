@@ -16,12 +16,6 @@ constexpr double kAmplification = 16;
 constexpr double kJitterUlps = 4;
 constexpr std::uint64_t kNeighbours = 8;
 
-/// Whether an infinity turns into NaN depends on the order of the arithmetic.
-double distance(double a, double b) {
-  if (a == b || (std::isnan(a) && !std::isfinite(b)) || (std::isnan(b) && !std::isfinite(a))) return 0;
-  return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : INFINITY;
-}
-
 bool within(const Numbers& actual, const Numbers& expected, const Numbers& allowed) {
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (distance(actual[i], expected[i]) > allowed[i]) return false;
@@ -59,20 +53,14 @@ bool NoiseMeter::has_numbers(const Outputs& outputs, const Mismatch& mismatch) c
 }
 
 Numbers NoiseMeter::numbers_at(const Outputs& outputs, std::size_t index) const {
-  const at::Tensor& tensor = outputs.tensors[index];
-  const Defined defined = output_claims(reference_.trial.subject(), reference_.outputs.places[index]).defined;
-  Numbers numbers = to_numbers(defined == Defined::UpToSign ? tensor.detach().abs() : tensor);
-  if (defined == Defined::UpToOrder)
-    std::ranges::sort(numbers, [](double a, double b) { return std::strong_order(a, b) < 0; });
-  return numbers;
+  return to_numbers(outputs.tensors[index],
+                    output_claims(reference_.trial.subject(), reference_.outputs.places[index]).defined);
 }
 
 Numbers NoiseMeter::rounding_at(std::size_t index, const Numbers& expected) const {
   Numbers allowed(expected.size());
   if (!is_inexact(reference_.outputs.tensors[index])) return allowed;
-  double largest = 0;
-  for (const double number : expected)
-    largest = std::max(largest, std::isfinite(number) ? std::abs(number) : 0);
+  const double largest = largest_of(expected);
   // Another device keeps half the digits, at the scale of the largest element.
   const bool fused = noise_ == Noise::OtherDevice;
   const double relative = fused ? std::sqrt(epsilon()) : relative_rounding(epsilon());

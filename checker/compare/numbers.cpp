@@ -3,8 +3,11 @@
 #include <ATen/ops/empty.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "checker/variants/retype.h"
+#include "model/limits.h"
+#include "op_registry/tensors/convert.h"
 
 namespace opvet {
 namespace {
@@ -17,6 +20,13 @@ c10::ScalarType widest_like(const at::Tensor& tensor) {
 
 bool is_low_precision(const at::Tensor& tensor) { return epsilon_of(tensor) > kSingleEpsilon; }
 
+bool is_readable(const at::Tensor& tensor) {
+  if (!is_dense(tensor) || !from_torch(tensor.scalar_type()) || tensor.numel() > kMaxElements) return false;
+  const TensorValue form = from_tensor(tensor, /*with_data=*/false);
+  return tensor.numel() == 0 || tensor._is_zerotensor() ||
+         static_cast<std::size_t>(storage_extent(form)) * size_of(form.dtype) <= tensor.storage().nbytes();
+}
+
 std::size_t number_count(const at::Tensor& tensor) {
   return static_cast<std::size_t>(tensor.numel()) * (tensor.is_complex() ? 2 : 1);
 }
@@ -25,12 +35,33 @@ Numbers to_numbers(const at::Tensor& tensor) {
   at::Tensor plain = tensor.requires_grad() ? tensor.detach() : tensor;
   if (plain.layout() != at::kStrided) plain = plain.to_dense();
   if (plain.numel() == 0 || plain._is_zerotensor()) return Numbers(number_count(plain));
+  if (const auto dtype = from_torch(plain.scalar_type()); dtype && kind_of(*dtype) == DtypeKind::Packed)
+    plain = plain.view(plain.element_size() == 1 ? at::kByte : at::kUInt16);
   if (plain.scalar_type() != widest_like(plain) || !plain.is_contiguous() || plain.is_conj() ||
       plain.is_neg()) {
     plain = at::empty(plain.sizes(), widest_like(plain)).copy_(plain);
   }
   const auto* data = static_cast<const double*>(plain.const_data_ptr());
   return {data, data + number_count(plain)};
+}
+
+Numbers to_numbers(const at::Tensor& tensor, Defined defined) {
+  Numbers numbers = to_numbers(defined == Defined::UpToSign ? tensor.detach().abs() : tensor);
+  if (defined == Defined::UpToOrder)
+    std::ranges::sort(numbers, [](double a, double b) { return std::strong_order(a, b) < 0; });
+  return numbers;
+}
+
+double distance(double a, double b) {
+  if (a == b || (std::isnan(a) && !std::isfinite(b)) || (std::isnan(b) && !std::isfinite(a))) return 0;
+  return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : INFINITY;
+}
+
+double largest_of(const Numbers& numbers) {
+  double largest = 0;
+  for (const double number : numbers)
+    largest = std::max(largest, std::isfinite(number) ? std::abs(number) : 0);
+  return largest;
 }
 
 at::Tensor from_numbers(std::span<const double> numbers, const at::Tensor& like) {

@@ -112,8 +112,8 @@ double dtype_epsilon(c10::ScalarType dtype) {
   switch (c10::toRealValueType(dtype)) {
     case at::kDouble: return kDoubleEpsilon;
     case at::kFloat: return kSingleEpsilon;
-    case at::kHalf: return 0x1p-10;
-    case at::kBFloat16: return 0x1p-7;
+    case at::kHalf: return kHalfEpsilon;
+    case at::kBFloat16: return kBFloat16Epsilon;
     default: return 0x1p-2;
   }
 }
@@ -146,7 +146,8 @@ bool has_number(const at::Tensor& tensor, const F& holds) {
 }  // namespace
 
 bool is_inexact(const at::Tensor& tensor) {
-  return tensor.defined() && (tensor.is_floating_point() || tensor.is_complex());
+  return tensor.defined() && (tensor.is_floating_point() || tensor.is_complex()) &&
+         tensor.scalar_type() != c10::kFloat4_e2m1fn_x2;
 }
 
 double epsilon_of(const at::Tensor& tensor) {

@@ -34,6 +34,8 @@ struct Mismatch {
   std::string concerns;               ///< `output 0`
   std::string text;                   ///< `output 0 has dtype int32, not int64`
   std::optional<std::size_t> tensor;  ///< Its place among the tensors, if it is about one.
+  std::string doubt;                  ///< Why a sound operator might show it too.
+  bool is_not_finite = false;         ///< What is wrong is a NaN or an infinity.
 };
 
 /// Every difference between two executions, within what the spec says is defined of each output. A missing

@@ -92,6 +92,18 @@ Derivatives derivatives_like(const Trial& variant, const Trial& base) {
           candidates_of(base).empty() || !base.accepted() ? candidates_of(variant) : std::move(slots)};
 }
 
+bool has_node(const Graph& graph, std::string_view ending) {
+  const auto roots = roots_of(graph, graph.differentiable);
+  return std::ranges::any_of(nodes_behind(roots),
+                             [&](const Node* node) { return node->name().ends_with(ending); });
+}
+
+bool has_tangents(const Trial& trial) {
+  const Indices& slots = derivatives(trial).slots();
+  const auto duals = can_have_tangents(trial, slots) ? push_forward(trial, slots) : Raised{};
+  return duals && duals->has_tangent();
+}
+
 Attempt<Duals> push_forward(const Trial& trial, const Indices& slots) {
   return push_forward(trial, trial.arguments().fresh(), slots, random_tangents(trial, slots));
 }
@@ -248,8 +260,21 @@ Attempt<Tensors> Derivatives::pull_back(const Trial& trial, Graph graph, const I
 }
 
 Attempt<Outputs> Derivatives::gradients_of(const Trial& trial, const Incoming& incoming) const {
-  const Attempt<Tensors> pulled = pull_back(trial, trial.arguments().fresh(), slots_,
-                                            incoming ? incoming : random_incoming(trial.seed()));
+  return gradients_of(trial, trial.arguments().fresh(), incoming ? incoming : random_incoming(trial.seed()));
+}
+
+Attempt<Outputs> Derivatives::gradients_of(const Trial& trial, const Tensors& tensors,
+                                           const Incoming& incoming) const {
+  return as_outputs(pull_back(trial, tensors, slots_, incoming));
+}
+
+Attempt<Outputs> Derivatives::gradients_across(const Trial& trial, const Trial& later) const {
+  Attempt<Graph> graph = record_graph(trial, trial.arguments().fresh(), slots_);
+  if (!graph) return graph.raised();
+  return as_outputs(pull_back(later, std::move(*graph), random_incoming(trial.seed())));
+}
+
+Attempt<Outputs> Derivatives::as_outputs(const Attempt<Tensors>& pulled) const {
   if (!pulled) return pulled.raised();
   Outputs outputs;
   for (std::size_t i = 0; i < slots_.size(); ++i)

@@ -65,6 +65,10 @@ class Derivatives {
 
   /// The gradients of all `slots()` on fresh tensors, ready to be compared. The default is `random_incoming`.
   Attempt<Outputs> gradients_of(const Trial& trial, const Incoming& incoming = {}) const;
+  Attempt<Outputs> gradients_of(const Trial& trial, const Tensors& tensors, const Incoming& incoming) const;
+
+  /// The same by default, with backward executed as `later`, a variant with another seed.
+  Attempt<Outputs> gradients_across(const Trial& trial, const Trial& later) const;
 
   /// What the pass raises on `trial`, with random gradients or tangents.
   std::optional<Raised> failure_of(const Trial& trial, const Pass& pass) const;
@@ -77,6 +81,8 @@ class Derivatives {
   void read_graph(const Trial& trial, const Graph& graph, const Indices& slots);
   void try_backward(const Trial& trial, const Graph& graph);
   Attempt<Tensors> pull_back(const Trial& trial, Graph graph, const Incoming& incoming) const;
+
+  Attempt<Outputs> as_outputs(const Attempt<Tensors>& pulled) const;
 
   State state_ = State::Absent;
   std::string reason_;
@@ -95,6 +101,12 @@ const Derivatives& derivatives(const Trial& trial);
 
 /// The same analysis of a variant with other dtypes, in the slots of `base` that can still have a gradient.
 Derivatives derivatives_like(const Trial& variant, const Trial& base);
+
+/// Whether a node of the graph behind its differentiable outputs has a name that ends so.
+bool has_node(const Graph& graph, std::string_view ending);
+
+/// Whether forward AD runs in the differentiated slots, and gives a tangent.
+bool has_tangents(const Trial& trial);
 
 /// Forward AD on fresh tensors, with random tangents. `can_have_tangents` must hold.
 Attempt<Duals> push_forward(const Trial& trial, const Indices& slots);

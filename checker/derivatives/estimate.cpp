@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::array kDoubleSteps = {0x1p-20, 0x1p-14, 0x1p-8, 0x1p-4};
 constexpr std::array kSingleSteps = {0x1p-8, 0x1p-11, 0x1p-4};
+constexpr std::array kHalfSteps = {0x1p-5, 0x1p-4};
+constexpr std::array kBFloat16Steps = {0x1p-3, 0x1p-4};
+constexpr double kTiny = 0x1p-10;
 
 /// The points aside lie this many steps away, so that a kink at the point itself is out of their reach.
 constexpr double kAsideSteps = 6;
@@ -28,8 +31,20 @@ bool is_short_fraction(double number) {
   return significand == std::trunc(significand) && number != std::trunc(number);
 }
 
-/// Takes out the elements that are flat here, but further off move on both sides or to a rounded value: they
-/// may be a slope, rounded.
+/// Results of any size may be what is left of terms near 1, so their rounding counts as that of 1. Tiny
+/// results that all move smoothly are not such leftovers.
+void scale_to_tiny_results(Estimate& estimate, double epsilon, double step) {
+  double largest = 0;
+  for (const Slope& slope : estimate) {
+    if (slope.result != 0 && !(slope.value != 0 && slope.spread <= 1e-3 * std::abs(slope.value))) return;
+    largest = std::max(largest, std::abs(slope.result));
+  }
+  if (largest == 0 || largest > kTiny) return;
+  for (Slope& slope : estimate) slope.rounding = epsilon * largest / step;
+}
+
+}  // namespace
+
 void discard_stairs(Estimate& estimate, const RealFunction& function, const Numbers& point,
                     const Numbers& direction) {
   const double reach = 2 * std::ranges::max(function.steps());
@@ -45,11 +60,11 @@ void discard_stairs(Estimate& estimate, const RealFunction& function, const Numb
   }
 }
 
-}  // namespace
-
 std::span<const double> RealFunction::steps() const {
   if (epsilon <= kDoubleEpsilon) return kDoubleSteps;
   if (epsilon <= kSingleEpsilon) return kSingleSteps;
+  if (epsilon <= kHalfEpsilon) return kHalfSteps;
+  if (epsilon <= kBFloat16Epsilon) return kBFloat16Steps;
   return {};
 }
 
@@ -77,8 +92,10 @@ Estimate estimate_derivative(const RealFunction& function, const Numbers& point,
     const double kink = ((4 * near_bend) - far_bend) / (2 * step);
     estimate[i] = {.value = ((4 * narrow) - wide) / 3,
                    .spread = std::abs(narrow - wide) + std::abs(kink),
-                   .rounding = function.epsilon * std::max(std::abs(centre[i]), 1.0) / step};
+                   .rounding = function.epsilon * std::max(std::abs(centre[i]), 1.0) / step,
+                   .result = centre[i]};
   }
+  scale_to_tiny_results(estimate, function.epsilon, step);
   return estimate;
 }
 
@@ -104,12 +121,10 @@ Estimate cross_examine(Estimate estimate, const RealFunction& function, const Nu
     }
     if (10 * contradicted > std::ranges::count_if(estimate, moves)) return {};
   }
-  discard_stairs(estimate, function, point, direction);
+  const double reach = (function.is_half() ? kAsideSteps / 2 : kAsideSteps) * step;
   for (const Numbers& aside : asides) {
-    const auto left =
-        estimate_derivative(function, moved(point, aside, -kAsideSteps * step), direction, step);
-    const auto right =
-        estimate_derivative(function, moved(point, aside, kAsideSteps * step), direction, step);
+    const auto left = estimate_derivative(function, moved(point, aside, -reach), direction, step);
+    const auto right = estimate_derivative(function, moved(point, aside, reach), direction, step);
     if (left.empty() || right.empty()) return {};
     for (std::size_t i = 0; i < estimate.size(); ++i) {
       widen(estimate[i], std::abs(((left[i].value + right[i].value) / 2) - estimate[i].value));

@@ -18,8 +18,9 @@ struct RealFunction {
   std::function<std::optional<Numbers>(const Numbers&)> evaluate;
   double epsilon = kDoubleEpsilon;  ///< Of the least precise dtype among its argument and its results.
 
-  /// The step sizes that suit that precision, best first; none below single precision.
+  /// The step sizes that suit that precision, best first; none in float8.
   std::span<const double> steps() const;
+  bool is_half() const { return epsilon > kSingleEpsilon; }
 };
 
 /// One element of a directional derivative.
@@ -27,6 +28,7 @@ struct Slope {
   double value = 0;
   double spread = 0;    ///< How far the ways of estimating it lie apart; not finite if a result wasn't.
   double rounding = 0;  ///< What the precision of the results alone explains.
+  double result = 0;    ///< At the point itself.
 
   double error() const { return spread + rounding; }
   bool is_stable() const;
@@ -46,6 +48,11 @@ bool is_usable(const Estimate& estimate);
 /// and results rounded more coarsely than their dtype. The result is empty if the estimate is refuted.
 Estimate cross_examine(Estimate estimate, const RealFunction& function, const Numbers& point,
                        const Numbers& direction, double step, std::span<const Numbers> asides);
+
+/// Takes out the elements that are flat here, but further off move on both sides or to a rounded value: they
+/// may be a slope, rounded.
+void discard_stairs(Estimate& estimate, const RealFunction& function, const Numbers& point,
+                    const Numbers& direction);
 
 /// `point + step * direction`
 Numbers moved(Numbers point, const Numbers& direction, double step);

@@ -94,6 +94,7 @@ void report_failure(const Trial& trial, const Derivatives& analysis, const Pass&
   // PyTorch has next to no arithmetic in float8, so no formula could run there.
   const bool lacks_kernels = has_any(trial.call().invented, Invented::RareDtype) && raised.in_pytorch &&
                              is_about(raised, Topic::Unsupported);
+  if (is_too_large(trial, raised)) return findings.skipped("a call is too large: " + raised.message);
   if (lacks_kernels) return findings.not_applicable(raised.message);
   if (is_refusal(raised, trial.info())) return report_refusal(trial, pass.slots, raised, findings);
   Fault fault = Diagnosis(analysis, pass, raised).of(trial);

@@ -1,6 +1,7 @@
 #include "checker/derivatives/partial.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "checker/compare/numbers.h"
 
@@ -23,7 +24,24 @@ Partial::Partial(const Trial& trial, std::size_t slot)
 RealFunction Partial::function() const {
   double epsilon = epsilon_of(argument());
   for (const at::Tensor& output : analysis_.observed()) epsilon = std::max(epsilon, epsilon_of(output));
+  if (epsilon == kDoubleEpsilon && computes_in_single()) epsilon = kSingleEpsilon;
   return {[this](const Numbers& point) { return evaluate(point); }, epsilon};
+}
+
+/// At a point that needs every digit, all results fit float32, and some need more digits than a step
+/// function's do.
+bool Partial::computes_in_single() const {
+  Numbers point = to_numbers(argument());
+  for (double& number : point) number += std::max(std::abs(number), 1.0) * 0x1p-26 / 3;
+  const Numbers results = evaluate(point).value_or(Numbers());
+  const auto has_digits = [](int digits) {
+    return [digits](double number) {
+      int exponent = 0;
+      const double significand = std::ldexp(std::frexp(number, &exponent), digits);
+      return !std::isfinite(number) || significand == std::trunc(significand);
+    };
+  };
+  return std::ranges::all_of(results, has_digits(24)) && !std::ranges::all_of(results, has_digits(11));
 }
 
 Numbers Partial::restricted(Numbers weights, const Pass& pass) const {

@@ -21,17 +21,27 @@ constexpr double kSafety = 6;
 /// Steeper elements are weighted down, or they would drown the rest.
 constexpr double kSteepest = 1e3;
 
-/// A sum of terms with random signs.
+/// Random directions dilute an error of low rank, such as a missing mean, once a tensor has about this many
+/// elements.
+constexpr std::size_t kDiluting = 16;
+
+/// The signs of the weights of the outputs.
+enum class Weighting : std::uint8_t { Random, Positive, OfResults, OfSlopes };
+
 struct Sum {
   double total = 0;
   double squares = 0;
+  double magnitudes = 0;
 
   void add(double term) {
     total += term;
     squares += term * term;
+    magnitudes += std::abs(term);
   }
-  /// Its typical size, which unlike the total is not small by chance.
-  double scale() const { return std::sqrt(squares); }
+  /// Its typical size, which unlike the total is not small by chance. Only terms with random signs cancel.
+  double scale(Weighting weighting = Weighting::Random) const {
+    return weighting == Weighting::Random ? std::sqrt(squares) : magnitudes;
+  }
 };
 
 Sum dot(const Numbers& values, const Numbers& weights) {
@@ -48,6 +58,7 @@ struct Line {
   Numbers direction;
   double step = 0;
   std::uint64_t seed = 0;
+  Weighting weighting = Weighting::Random;
   bool skirts_singularity = false;  ///< The direction leaves out elements whose gradient is not finite.
 };
 
@@ -57,6 +68,7 @@ struct Comparison {
   bool left_out = false;
   double formula = 0;
   double reference = 0;
+  std::string_view along = "a random direction";
 };
 
 class Judge {
@@ -90,7 +102,7 @@ class Judge {
   }
 
   Judgement within_structure() {
-    if (function_.steps().empty()) return {Kind::Unsure, "it runs only in less than single precision"};
+    if (function_.steps().empty()) return {Kind::Unsure, "it runs only in float8"};
     for (const double step : function_.steps()) {
       for (const bool nudged : {false, true}) {
         if (auto verdict = at_point(nudged, step)) return *verdict;
@@ -118,13 +130,37 @@ class Judge {
     bool suspect = false;
     for (std::uint64_t attempt = 0; attempt < 4; ++attempt) {
       const std::uint64_t seed = mix(seed_, attempt);
-      const Comparison comparison = along_line({point(nudged), direction(seed), step, seed});
+      const Comparison comparison =
+          along_line({point(nudged), direction(seed), step, seed,
+                      function_.is_half() ? Weighting::OfSlopes : Weighting::Random});
       if (comparison.kind == Kind::Wrong && std::exchange(suspect, true)) return accuse(comparison, nudged);
       if (comparison.kind == Kind::Unsure && attempt == 0) break;
       if (comparison.kind == Kind::Right) ++agreements;
       if (agreements == agreements_needed && !suspect) break;
     }
-    return agreements > 0 && !suspect ? std::optional(Judgement{Kind::Right}) : std::nullopt;
+    if (agreements == 0 || suspect) return std::nullopt;
+    for (const Weighting weighting : {Weighting::OfResults, Weighting::Positive}) {
+      if (number_count(partial_.argument()) < kDiluting || structure_ != Structure::General) break;
+      const Comparison comparison = along_coherent_line(nudged, step, weighting, 0);
+      if (comparison.kind == Kind::Wrong &&
+          along_coherent_line(nudged, step, weighting, 1).kind == Kind::Wrong)
+        return accuse(comparison, nudged);
+    }
+    return Judgement{Kind::Right};
+  }
+
+  /// Roughly along the argument with the results as weights, or along all-ones with positive ones.
+  Comparison along_coherent_line(bool nudged, double step, Weighting weighting, std::uint64_t attempt) {
+    const std::uint64_t seed = mix(seed_, attempt);
+    Line line{point(nudged), direction(seed), step, seed, weighting};
+    for (std::size_t i = 0; i < line.point.size(); ++i) {
+      const bool is_along_it = weighting == Weighting::OfResults && line.direction[i] != 0;
+      line.direction[i] =
+          std::abs(line.direction[i]) * (is_along_it ? std::clamp(line.point[i], -1.0, 1.0) : 1);
+    }
+    Comparison comparison = along_line(std::move(line));
+    comparison.along = weighting == Weighting::OfResults ? "the argument itself" : "a positive direction";
+    return comparison;
   }
 
   /// Flat wherever it is tried, and yet not constant, as `round` is and `relu` is not. A guess may leave a
@@ -175,6 +211,8 @@ class Judge {
 
     std::vector<Numbers> asides;
     for (std::uint64_t i = 0; i < 3; ++i) asides.push_back(direction(mix(line.seed, i)));
+    // Whatever slope a flat result may hide, it is not NaN.
+    if (std::isfinite(comparison.formula)) discard_stairs(estimate, function_, line.point, line.direction);
     return compare(
         line, cross_examine(std::move(estimate), function_, line.point, line.direction, line.step, asides));
   }
@@ -182,7 +220,7 @@ class Judge {
   /// Where some results are not smooth, the gradient may rightly be NaN in the elements that feed them. Keeps
   /// the direction off those, and says whether there were any.
   bool avoid_singular_elements(Line& line, const Estimate& estimate) const {
-    const auto gradient = partial_.gradient(passes_.front(), line.point, weights(estimate, line.seed));
+    const auto gradient = partial_.gradient(passes_.front(), line.point, weights(estimate, line));
     if (!gradient || structure_ != Structure::General) return false;
     bool any = false;
     for (std::size_t i = 0; i < line.direction.size(); ++i) {
@@ -193,9 +231,12 @@ class Judge {
     return any;
   }
 
-  static Numbers weights(const Estimate& estimate, std::uint64_t seed) {
-    Numbers weights = random_numbers(estimate.size(), mix(seed, stable_hash("weights")));
+  static Numbers weights(const Estimate& estimate, const Line& line) {
+    Numbers weights = random_numbers(estimate.size(), mix(line.seed, stable_hash("weights")));
     for (std::size_t i = 0; i < weights.size(); ++i) {
+      if (line.weighting == Weighting::Positive) weights[i] = std::abs(weights[i]);
+      if (line.weighting == Weighting::OfResults) weights[i] = std::copysign(weights[i], estimate[i].result);
+      if (line.weighting == Weighting::OfSlopes) weights[i] = std::copysign(weights[i], estimate[i].value);
       weights[i] *=
           estimate[i].is_stable() ? kSteepest / std::max(std::abs(estimate[i].value), kSteepest) : 0;
     }
@@ -213,9 +254,9 @@ class Judge {
 
   Tolerance tolerance() const {
     const Tolerance claimed = trial_.subject().claims.tolerance.value_or(Tolerance{});
-    return {std::max(
-                {claimed.relative, function_.epsilon > kDoubleEpsilon ? 2e-3 : 1e-4, 50 * function_.epsilon}),
-            claimed.absolute};
+    return {
+        std::max({claimed.relative, function_.epsilon > kDoubleEpsilon ? 2e-3 : 1e-4, 8 * function_.epsilon}),
+        claimed.absolute};
   }
 
   /// A number may be infinite: that is how an open bound or the maximum norm is asked for.
@@ -237,7 +278,7 @@ class Judge {
 
   Comparison compare(const Line& line, const Estimate& estimate) {
     if (!is_usable(estimate)) return {};
-    const Numbers all_weights = weights(estimate, line.seed);
+    const Numbers all_weights = weights(estimate, line);
     Comparison overall;
     for (const Pass& pass : passes_) {
       const Numbers weights = partial_.restricted(all_weights, pass);
@@ -246,10 +287,12 @@ class Judge {
       const auto& [sum, left_out] = *given;
       Sum reference;
       Sum error;
+      double largest = 0;
       for (std::size_t i = 0; i < weights.size(); ++i) {
         if (weights[i] == 0) continue;
         reference.add(weights[i] * estimate[i].value);
         error.add(weights[i] * estimate[i].error());
+        largest = std::max(largest, std::abs(estimate[i].result));
       }
       const Comparison wrong{Kind::Wrong, &pass, left_out, sum.total, reference.total};
       if (!std::isfinite(sum.scale())) {
@@ -257,15 +300,17 @@ class Judge {
         ++runs_;
         return wrong;
       }
-      const double scale = std::max(sum.scale(), reference.scale());
-      const double noise = kSafety * error.scale();
+      const double scale = std::max(sum.scale(line.weighting), reference.scale(line.weighting));
+      const double noise = (function_.is_half() ? kSafety / 3 : kSafety) * error.scale(line.weighting);
       ++runs_;
       if (std::abs(sum.total - reference.total) >
           noise + (tolerance().relative * scale) + tolerance().absolute) {
         return wrong;
       }
       // Agreement within an error as large as the derivative says nothing.
-      if (scale == 0 || noise <= std::max(0.1 * scale, 1e-6)) overall.kind = Kind::Right;
+      const double telling =
+          std::max((function_.is_half() ? 0.5 : 0.1) * scale, 1e-6 * std::min(largest, 1.0));
+      if (scale == 0 || noise <= telling) overall.kind = Kind::Right;
     }
     return overall;
   }
@@ -273,7 +318,8 @@ class Judge {
   /// Without finite differences, backward and forward mode can still contradict each other.
   std::optional<Judgement> against_each_other() {
     const auto forward = std::ranges::find_if(passes_, &Pass::forward);
-    if (forward == passes_.end() || !has_finite_arguments()) return std::nullopt;
+    if (forward == passes_.end() || forward == passes_.begin() || !has_finite_arguments())
+      return std::nullopt;
     std::pair<double, double> totals;
     for (std::uint64_t attempt = 0; attempt < 2; ++attempt) {
       const Line line{point(/*nudged=*/true), direction(mix(seed_, attempt))};
@@ -283,7 +329,8 @@ class Judge {
       if (!pulled || !pushed) return std::nullopt;
       totals = {pulled->first.total, pushed->first.total};
       const double scale = std::max({pulled->first.scale(), pushed->first.scale(), 1.0});
-      const bool differ = std::abs(totals.first - totals.second) > (tolerance().relative + 0.01) * scale;
+      const bool differ = std::abs(totals.first - totals.second) >
+                          (tolerance().relative + 0.01) * (function_.is_half() ? 6 : 1) * scale;
       if (!differ) return std::nullopt;
     }
     ++runs_;
@@ -301,9 +348,9 @@ class Judge {
     }
     if (wrong.left_out && !wrong.pass->forward)
       return fmt::format("gives {} no gradient{}, though the result depends on it", name_, when);
-    return fmt::format(
-        "has a wrong {} {}{}: along a random direction it says {:.6g}, and finite differences {:.6g}",
-        wrong.pass->forward ? "tangent in" : "gradient for", name_, when, wrong.formula, wrong.reference);
+    return fmt::format("has a wrong {} {}{}: along {} it says {:.6g}, and finite differences {:.6g}",
+                       wrong.pass->forward ? "tangent in" : "gradient for", name_, when, wrong.along,
+                       wrong.formula, wrong.reference);
   }
 
   const Trial& trial_;

@@ -19,8 +19,7 @@ struct Judgement {
 };
 
 /// Compares each pass's derivative in the slot with finite differences. A formula is wrong only if it
-/// disagrees along two random directions with estimates that survive cross-examination. The first pass is a
-/// backward one.
+/// disagrees along two random directions with estimates that survive cross-examination.
 Judgement judge_derivatives(const Trial& trial, std::size_t slot, const std::vector<Pass>& passes);
 
 }  // namespace opvet

@@ -19,6 +19,11 @@ void Findings::note(Status status, std::string why) {
   reason_ = std::move(why);
 }
 
+void Findings::undecided(const std::string& part, const std::string& why) {
+  parts_.try_emplace(part, why);
+  undecided(why);
+}
+
 Sighting& Findings::fault(const Trial& trial, const Fault& fault, std::optional<Raised> raised) {
   const bool as_written = (trial.changes() | fault.invented) - Invented::RequiresGrad == Invented::Nothing;
   return sightings_.emplace_back(Sighting{
@@ -64,8 +69,8 @@ void Findings::rejected(const Trial& trial, Promise promise) {
 }
 
 Outcome Findings::outcome() const {
-  if (runs_ == 0) return {status_, 0, reason_.empty() ? "it had nothing to compare" : reason_};
-  return {Status::Pass, runs_, status_ == Status::NotApplicable ? remark_ : reason_};
+  if (runs_ == 0) return {status_, 0, reason_.empty() ? "it had nothing to compare" : reason_, {}, parts_};
+  return {Status::Pass, runs_, status_ == Status::NotApplicable ? remark_ : reason_, {}, parts_};
 }
 
 }  // namespace opvet

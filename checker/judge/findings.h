@@ -17,11 +17,17 @@ struct Sighting {
   Finding finding;
   std::optional<Raised> raised;  ///< If that is the symptom. It gives the finding its location.
   bool cause_is_known = false;   ///< The check saw whose fault it is, and has set `finding.cause`.
-  bool as_written = false;       ///< The call that the checks were given shows it, and not only a variant.
+  bool has_finite_truth =
+      false;                ///< The right results are finite, so any others say nothing against the call.
+  bool as_written = false;  ///< The call that the checks were given shows it, and not only a variant.
 };
 
 class Findings {
  public:
+  Findings() = default;
+  /// `results` are what a baseline holds of the call.
+  explicit Findings(std::vector<double> results) : results_(std::move(results)) {}
+
   /// Executions were compared with a reference.
   void compared(std::int64_t runs = 1) { runs_ += runs; }
   bool has_compared() const { return runs_ > 0; }
@@ -30,6 +36,9 @@ class Findings {
   void not_applicable(std::string why) { note(Status::NotApplicable, std::move(why)); }
   void skipped(std::string why) { note(Status::Unchecked, std::move(why)); }
   void undecided(std::string why) { note(Status::Inconclusive, std::move(why)); }
+  /// The check is no pass until some call gives this part of it, such as one argument's gradient, a verdict.
+  void undecided(const std::string& part, const std::string& why);
+  void decided(const std::string& part) { parts_[part].clear(); }
   /// What a reader should know of a pass.
   void remark(std::string text) { remark_ = std::move(text); }
   /// What holds for many operators, and is said once for the whole run.
@@ -44,6 +53,9 @@ class Findings {
 
   DtypeRow& add_row(DtypeRow row) { return dtypes_.rows.emplace_back(std::move(row)); }
   DtypeTable& dtypes() { return dtypes_; }
+
+  /// What a baseline holds of the call's results, if anything. A check leaves here what it should hold.
+  std::vector<double>& results() { return results_; }
 
   // For the engine.
   Outcome outcome() const;
@@ -60,6 +72,8 @@ class Findings {
   std::vector<std::string> run_notes_;
   std::deque<Sighting> sightings_;
   DtypeTable dtypes_;
+  std::map<std::string, std::string> parts_;
+  std::vector<double> results_;
 };
 
 }  // namespace opvet

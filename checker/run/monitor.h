@@ -32,4 +32,16 @@ class Monitor {
   virtual void entering(const Call& /*inner*/) {}
 };
 
+/// For calls that are not the run's own. It keeps the run's clock going, and leaves its record of the call
+/// alone.
+class SideMonitor : public Monitor {
+ public:
+  explicit SideMonitor(Monitor& outer) : outer_(outer) {}
+
+  void set_running(bool running) override { outer_.set_running(running); }
+
+ private:
+  Monitor& outer_;
+};
+
 }  // namespace opvet

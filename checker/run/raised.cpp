@@ -70,6 +70,9 @@ const std::vector<Signs>& signs() {
        {"UnsupportedOperatorException"},
        {"run this operator with meta", "meta' backend", "no fake impl", "unsupported device type",
         "find the fake impl", "abstract impl", "_overrideable not implemented"}},
+      {Topic::OutOfMemory,
+       {"MemoryError", "OutOfMemoryError"},
+       {"cannot allocate", "can't allocate", "bad_alloc"}},
   };
   return kSigns;
 }

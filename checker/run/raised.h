@@ -65,6 +65,7 @@ enum class Topic : std::uint8_t {
   NeedsMemory,  ///< Of a Meta tensor, as is the next.
   NeedsValues,
   NoMetaKernel,
+  OutOfMemory,
 };
 
 bool is_about(const Raised& raised, Topic topic);

@@ -1,5 +1,6 @@
 #include "checker/run/subject.h"
 
+#include "checker/run/reference.h"
 #include "model/error.h"
 #include "op_registry/tensors/handle.h"
 
@@ -8,11 +9,17 @@ namespace opvet {
 Subject operator_subject(const OperatorInfo& info, Claims claims) {
   const std::optional<c10::OperatorHandle> handle = find_handle(info.name);
   if (!handle) throw InputError("unknown operator '" + info.name + "'");
-  return {info, std::move(claims), handle, [op = *handle](torch::jit::Stack& stack) { op.callBoxed(stack); }};
+  Subject subject{info, std::move(claims), handle,
+                  [op = *handle](torch::jit::Stack& stack) { op.callBoxed(stack); }};
+  try {
+    if (!subject.claims.reference.empty()) subject.reference = find_reference(info, subject.claims.reference);
+  } catch (const InputError& error) {
+    subject.why_no_reference = error.what();
+  }
+  return subject;
 }
 
-Subject callable_subject(std::string name, const std::vector<std::string>& argument_names,
-                         std::function<void(torch::jit::Stack&)> invoke) {
+Subject callable_subject(std::string name, const std::vector<std::string>& argument_names, Invoke invoke) {
   Subject subject;
   subject.info.name = std::move(name);
   for (const std::string& argument : argument_names) {

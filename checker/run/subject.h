@@ -12,17 +12,23 @@
 
 namespace opvet {
 
+/// Replaces the arguments on the stack with the results.
+using Invoke = std::function<void(torch::jit::Stack&)>;
+
 /// What is checked: a dispatcher operator or any callable.
 struct Subject {
   OperatorInfo info;
   Claims claims;
   std::optional<c10::OperatorHandle> handle;  ///< Absent for a callable.
 
-  /// Replaces the arguments on the stack with the results.
-  std::function<void(torch::jit::Stack&)> invoke;
+  Invoke invoke;
 
   /// Optional, in place of the default comparison of two tensors: what differs, or nothing.
   std::function<std::optional<std::string>(const at::Tensor& actual, const at::Tensor& expected)> compare;
+
+  /// Optional: computes what it should, from the same arguments.
+  Invoke reference;
+  std::string why_no_reference;  ///< If its spec names one that cannot be had here.
 
   bool is_random() const { return claims.random || info.has_tag("nondeterministic_seeded"); }
 
@@ -39,7 +45,6 @@ struct Subject {
 Subject operator_subject(const OperatorInfo& info, Claims claims = {});
 
 /// A callable that takes the arguments named. It declares no writes or views unless the caller marks them.
-Subject callable_subject(std::string name, const std::vector<std::string>& argument_names,
-                         std::function<void(torch::jit::Stack&)> invoke);
+Subject callable_subject(std::string name, const std::vector<std::string>& argument_names, Invoke invoke);
 
 }  // namespace opvet

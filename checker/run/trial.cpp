@@ -78,6 +78,10 @@ const Attempt<Outputs>& Trial::plain() const {
   return outputs;
 }
 
+bool is_too_large(const Trial& trial, const Raised& raised) {
+  return has_any(trial.call().invented, Invented::Size) && is_about(raised, Topic::OutOfMemory);
+}
+
 std::unique_ptr<Trial> make_trial(const Subject& subject, Call call, const Settings& settings,
                                   Monitor& monitor, std::int64_t position, std::string& error) {
   try {

@@ -87,6 +87,9 @@ class Trial {
   mutable std::shared_ptr<Sweep> sweep_;
 };
 
+/// opvet made the call large, and memory ran out. That is nobody's fault.
+bool is_too_large(const Trial& trial, const Raised& raised);
+
 /// Null, with the reason in `error`, if libtorch cannot build the call's tensors.
 std::unique_ptr<Trial> make_trial(const Subject& subject, Call call, const Settings& settings,
                                   Monitor& monitor, std::int64_t position, std::string& error);

@@ -24,7 +24,7 @@ Dtype dtype_at(const Trial& trial, const Slot& slot) { return tensor_at(trial.va
 bool keeps_kind(const Trial& trial, const Slot& slot) {
   const Dtype dtype = dtype_at(trial, slot);
   const std::string& name = parameter_of(trial, slot).name;
-  return kind_of(dtype) == DtypeKind::Quantized || trial.subject().claims.argument(name).keeps_dtype ||
+  return is_encoded(dtype) || trial.subject().claims.argument(name).keeps_dtype ||
          (!is_inexact(dtype) && is_index_name(name));
 }
 
@@ -129,7 +129,7 @@ class Deriver {
         return offer(Change::Mixed, [&] { return mixed(*slot, dtype, rest); });
       };
       const Dtype own = dtype_at(trial_, *slot);
-      if (kind_of(own) == DtypeKind::Quantized) continue;
+      if (is_encoded(own)) continue;
       if (slot->is_out) {
         for (const Dtype dtype : {Float64, Int64, Float32}) one(dtype);
       } else if (std::ranges::find(data_, slot) == data_.end()) {

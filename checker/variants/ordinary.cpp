@@ -42,8 +42,8 @@ void restore(TensorValue& tensor, Invented invented, const Shape& full, bool hol
               .shape = shape,
               .requires_grad = tensor.requires_grad,
               .layout = tensor.layout};
-  if (has_any(invented, Invented::DtypeKind | Invented::RareDtype) &&
-      kind_of(tensor.dtype) != DtypeKind::Quantized && (!holds_indices || is_inexact(tensor.dtype)))
+  if (has_any(invented, Invented::DtypeKind | Invented::RareDtype) && !is_encoded(tensor.dtype) &&
+      (!holds_indices || is_inexact(tensor.dtype)))
     retype(tensor, Dtype::Float32);
   tensor.neg = false;
   auto* numbers = tensor.data ? std::get_if<Numbers>(&*tensor.data) : nullptr;

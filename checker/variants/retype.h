@@ -10,6 +10,8 @@ namespace opvet {
 
 inline constexpr double kDoubleEpsilon = 0x1p-52;
 inline constexpr double kSingleEpsilon = 0x1p-23;
+inline constexpr double kHalfEpsilon = 0x1p-10;
+inline constexpr double kBFloat16Epsilon = 0x1p-7;
 
 /// Whether an integer or bool tensor of this name holds positions or a mask, not data.
 bool is_index_name(std::string_view name);

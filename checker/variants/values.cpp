@@ -1,6 +1,7 @@
 #include "checker/variants/values.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "model/random.h"
@@ -43,13 +44,19 @@ std::optional<std::vector<Value>> tamed(std::vector<Value> values, double limit)
   return changed ? std::optional(std::move(values)) : std::nullopt;
 }
 
-void jitter(TensorValue& tensor, double step, std::uint64_t seed) {
+void jitter(TensorValue& tensor, double step, std::uint64_t seed, double zero) {
   if (!is_inexact(tensor.dtype) || !tensor.data) return;
   auto& data = std::get<Numbers>(*tensor.data);
   const Numbers factors = random_numbers(data.size(), seed);
   for (std::size_t i = 0; i < data.size(); ++i) {
-    if (std::isfinite(data[i])) data[i] += step * factors[i] * std::max(std::abs(data[i]), 1e-20);
+    if (std::isfinite(data[i])) data[i] += step * factors[i] * (data[i] == 0 ? zero : std::abs(data[i]));
   }
+}
+
+void redraw_nearby(TensorValue& tensor, std::uint64_t seed) {
+  if (!is_inexact(tensor.dtype) || !tensor.data) return;
+  for (double& number : std::get<Numbers>(*tensor.data))
+    number *= 1 - (0.2 * Random(mix(seed, std::bit_cast<std::uint64_t>(std::abs(number)))).unit());
 }
 
 void move_off_round_numbers(TensorValue& tensor) {

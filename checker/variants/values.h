@@ -18,7 +18,11 @@ Numbers random_numbers(std::size_t count, std::uint64_t seed);
 std::optional<std::vector<Value>> tamed(std::vector<Value> values, double limit);
 
 /// Moves each finite element of a floating tensor by about `step` of itself, up or down by the seed.
-void jitter(TensorValue& tensor, double step, std::uint64_t seed);
+/// A zero moves as if it were `zero`.
+void jitter(TensorValue& tensor, double step, std::uint64_t seed, double zero = 1e-20);
+
+/// Makes each element of a floating tensor up to a fifth smaller. Equal magnitudes stay equal.
+void redraw_nearby(TensorValue& tensor, std::uint64_t seed);
 
 /// Moves the values off round numbers. Equal values stay equal, and zeros stay zero.
 void move_off_round_numbers(TensorValue& tensor);

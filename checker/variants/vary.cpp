@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/random.h"
 #include "op_registry/binding.h"
 #include "op_registry/departures.h"
 
@@ -35,6 +36,12 @@ Variant vary(const Trial& trial, std::vector<Value> values) {
 
 Variant vary(const Trial& trial, std::vector<Value> values, const Context& context) {
   return make_variant(trial, std::move(values), context, trial.fill());
+}
+
+Variant with_other_seed(const Trial& trial, std::vector<Value> values, std::uint64_t number) {
+  Context context = trial.call().context;
+  context.seed = mix(trial.seed(), number) >> 1;
+  return vary(trial, std::move(values), context);
 }
 
 Variant vary_zeroed(const Trial& trial, std::vector<Value> values) {
@@ -70,6 +77,7 @@ std::vector<Value> with_permuted_strides(const Trial& trial) {
 }
 
 bool is_thorough(const Trial& trial) {
+  if (has_any(trial.call().invented, kFarChanges)) return false;
   return trial.call().origin == Origin::Given ||
          trial.position() < (trial.subject().claims.brief ? kThoroughBriefCalls : kThoroughCalls);
 }

@@ -15,6 +15,9 @@ using Variant = std::unique_ptr<const Trial>;
 Variant vary(const Trial& trial, std::vector<Value> values);
 Variant vary(const Trial& trial, std::vector<Value> values, const Context& context);
 
+/// The same call under the seed with this number, which differs from its own.
+Variant with_other_seed(const Trial& trial, std::vector<Value> values, std::uint64_t number);
+
 /// As `vary`, with zeros in new memory, for a check that must not see what uninitialised memory holds.
 /// Variants of the result have zeros too.
 Variant vary_zeroed(const Trial& trial, std::vector<Value> values);
@@ -28,7 +31,8 @@ bool takes_any_layout(const Trial& trial, std::size_t slot);
 /// The values with every such input that can be channels-last or transposed made so.
 std::vector<Value> with_permuted_strides(const Trial& trial);
 
-/// Given calls and an operator's first few get every variant; under a `brief` spec, only the first two do.
+/// Given calls and an operator's first few get every variant; under a `brief` spec, only the first two do. A
+/// far call never does.
 bool is_thorough(const Trial& trial);
 
 /// Whether the variant with this number is due. Calls that aren't thorough take turns: each gets one variant

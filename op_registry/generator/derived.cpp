@@ -80,6 +80,20 @@ class Derived final : public Generator {
     return base_calls.empty() ? std::nullopt : derive(base_calls, chooser, reach);
   }
 
+  Shape free_sizes(std::uint64_t seed) override {
+    if (!is_tried_) samples(seed_);
+    return (guesser_ ? guesser_ : base_)->free_sizes(seed);
+  }
+
+  std::optional<Call> far_call(const Shape& sizes, Special special, std::uint64_t seed) override {
+    if (guesser_) return guesser_->far_call(sizes, special, seed);
+    std::optional<Call> call = base_->far_call(sizes, special, seed);
+    if (!call) return std::nullopt;
+    call->invented |= Invented::Size;  // The base may run out of memory on it.
+    SeededChooser chooser(seed);
+    return derive(std::span(&*call, 1), chooser, Reach::Small);
+  }
+
   std::string failure() const override {
     return guesser_ ? guesser_->failure()
                     : "its calls come from " + derivation_.base->name + ": " + base_->failure();
@@ -92,7 +106,9 @@ class Derived final : public Generator {
     if (derivation_.uses(Kind::Output) || derivation_.uses(Kind::LikeOutput)) {
       answer =
           executor_.probe(first, derivation_.uses(Kind::Output) ? ProbeDepth::Data : ProbeDepth::Forward);
-      if (merit_of(answer) == 0) return std::nullopt;
+      const bool is_far = has_any(first.invented, Invented::Size);
+      if (is_far ? !answer.accepted() || output_elements(answer) > kMaxFarElements : merit_of(answer) == 0)
+        return std::nullopt;
     }
     std::vector<Values> bound;
     for (const Call& call : base_calls) bound.push_back(bind_call(*derivation_.base, call));

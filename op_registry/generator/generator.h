@@ -9,6 +9,7 @@
 
 #include "op_registry/draw.h"
 #include "op_registry/executor.h"
+#include "op_registry/generator/special_values.h"
 #include "op_registry/operator_info.h"
 #include "op_registry/spec/spec_set.h"
 
@@ -24,6 +25,13 @@ class Generator {
 
   /// One call, or nothing if these answers lead to none.
   virtual std::optional<Call> draw(Chooser& chooser, Reach reach) = 0;
+
+  /// The sizes of a typical call that can each change alone. Those of the last dimensions come first.
+  virtual Shape free_sizes(std::uint64_t seed) = 0;
+
+  /// That call with these sizes, or the nearest that its constraints allow, and these values. Nothing if a
+  /// tensor would be too large, or no argument can have such values. The operator has not seen it.
+  virtual std::optional<Call> far_call(const Shape& sizes, Special special, std::uint64_t seed) = 0;
 
   /// Why there are no samples, specifically: the operator's last error, or what cannot be generated.
   virtual std::string failure() const = 0;

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "op_registry/binding.h"
 #include "op_registry/departures.h"
 #include "op_registry/generator/family.h"
 #include "op_registry/generator/reshape.h"
@@ -14,6 +15,15 @@ namespace opvet {
 namespace {
 
 constexpr int kCrashesPerFamily = 6;
+
+Latitude latitude_of(const Part& part) {
+  if (part.parameter->is_out() ||
+      any_among(words_of(part.parameter->name), "perm permute permutation pivots"))
+    return Latitude::Fixed;
+  return part.fill == Filling::Any     ? Latitude::Any
+         : part.fill == Filling::Index ? Latitude::Indices
+                                       : Latitude::Fixed;
+}
 
 class Guesser final : public Generator {
  public:
@@ -42,6 +52,31 @@ class Guesser final : public Generator {
     return with_unusual_marked(prober_.info(), typical_, std::move(*call));
   }
 
+  Shape free_sizes(std::uint64_t /*seed*/) override {
+    Shape sizes;
+    if (discovery().sketches.empty()) return sizes;
+    for (const Tie& tie : free_ties()) sizes.push_back(tie.count * tie.sites.front().factor);
+    return sizes;
+  }
+
+  std::optional<Call> far_call(const Shape& sizes, Special special, std::uint64_t seed) override {
+    if (discovery().sketches.empty()) return std::nullopt;
+    Sketch sketch = discovery().sketches.front();
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      const Tie& tie = free_ties().at(i);
+      const std::int64_t factor = tie.sites.front().factor;
+      sketch = with_count(std::move(sketch), tie, (sizes[i] + factor - 1) / factor);
+    }
+    SeededChooser chooser(seed);
+    std::optional<Call> call = fill_in(prober_.info(), sketch, chooser, Reach::Small, kMaxFarElements);
+    if (!call || special == Special::None) return call;
+    std::vector<Value> values = bind_call(prober_.info(), *call);
+    std::vector<Latitude> latitudes(sketch.size());
+    std::ranges::transform(sketch, latitudes.begin(), latitude_of);
+    if (!make_special(special, values, latitudes)) return std::nullopt;
+    return make_call(prober_.info(), std::move(values), Origin::Guessed);
+  }
+
   std::string failure() const override { return discovery_ ? discovery_->failure : std::string(); }
 
  private:
@@ -53,6 +88,13 @@ class Guesser final : public Generator {
   const Discovery& discovery() {
     if (!discovery_) discovery_ = discover(prober_);
     return *discovery_;
+  }
+
+  const std::vector<Tie>& free_ties() {
+    if (free_ties_) return *free_ties_;
+    free_ties_ = learn_ties(prober_, discovery().sketches.front(), effort_for(prober_).tie_probes).ties;
+    std::erase_if(*free_ties_, [](const Tie& tie) { return !tie.has_tensor(); });
+    return *free_ties_;
   }
 
   const Family& family_of(const Sketch& sketch) {
@@ -86,6 +128,7 @@ class Guesser final : public Generator {
   Prober prober_;
   std::optional<Discovery> discovery_;
   std::vector<Value> typical_;
+  std::optional<std::vector<Tie>> free_ties_;
   std::map<std::int64_t, Rank> ranks_;  ///< By the primary tensor's rank.
   std::map<std::string, Family> families_;
 };

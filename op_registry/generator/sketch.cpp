@@ -38,11 +38,11 @@ Extent extent_of(const Sketch& sketch) {
   return extent.value_or(Extent{otherwise, otherwise});
 }
 
-bool is_too_large(const Shape& shape) {
+bool is_too_large(const Shape& shape, std::int64_t most_elements) {
   std::int64_t elements = 1;
   return std::ranges::any_of(shape, [&](std::int64_t size) {
-    elements *= std::clamp<std::int64_t>(size, 1, 2 * kMaxDrawnElements);
-    return size < 0 || elements > kMaxDrawnElements;
+    elements *= std::clamp<std::int64_t>(size, 1, 2 * most_elements);
+    return size < 0 || elements > most_elements;
   });
 }
 
@@ -109,7 +109,8 @@ std::string key_of(const Sketch& sketch) {
   return key;
 }
 
-std::optional<Call> fill_in(const OperatorInfo& info, const Sketch& sketch, Chooser& chooser, Reach reach) {
+std::optional<Call> fill_in(const OperatorInfo& info, const Sketch& sketch, Chooser& chooser, Reach reach,
+                            std::int64_t most_elements) {
   const Extent extent = extent_of(sketch);
   std::vector<Value> values;
   values.reserve(sketch.size());
@@ -121,7 +122,7 @@ std::optional<Call> fill_in(const OperatorInfo& info, const Sketch& sketch, Choo
       const bool indexes =
           (part.fill == Filling::Index || part.fill == Filling::Sorted || part.fill == Filling::Lengths) &&
           !is_inexact(tensor.dtype);
-      possible = possible && !is_too_large(tensor.shape) &&
+      possible = possible && !is_too_large(tensor.shape, most_elements) &&
                  (!indexes || extent.bound > 0 || element_count(tensor.shape) == 0);
       if (!possible) return;
       tensor.data = draw_fill(chooser, reach, tensor, part.fill, extent);

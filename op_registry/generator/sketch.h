@@ -62,6 +62,7 @@ Shape integers_in(const Value& value);
 std::string key_of(const Sketch& sketch);
 
 /// The guessed call. Nothing if a tensor is too large, or holds indices into something empty.
-std::optional<Call> fill_in(const OperatorInfo& info, const Sketch& sketch, Chooser& chooser, Reach reach);
+std::optional<Call> fill_in(const OperatorInfo& info, const Sketch& sketch, Chooser& chooser, Reach reach,
+                            std::int64_t most_elements = kMaxDrawnElements);
 
 }  // namespace opvet

@@ -8,6 +8,7 @@
 #include "model/error.h"
 #include "op_registry/binding.h"
 #include "op_registry/departures.h"
+#include "op_registry/generator/spec_latitude.h"
 #include "op_registry/spec/draw_call.h"
 
 namespace opvet {
@@ -86,6 +87,37 @@ class SpecGenerator final : public Generator {
     return marked(make_call(info_, *std::move(values), Origin::Spec));
   }
 
+  /// Those of the fullest of a few ordinary calls that the operator accepts.
+  Shape free_sizes(std::uint64_t seed) override {
+    Shape sizes;
+    std::pair<std::size_t, std::size_t> fullest;
+    for (std::uint64_t number = 0; number < kCandidates; ++number) {
+      SeededChooser chooser(mix(seed, number));
+      Dice dice(chooser, Reach::Small);
+      auto values = arguments(dice);
+      if (!values) continue;
+      const Candidate candidate = candidate_of(info_, *std::move(values), dice, /*edges=*/false);
+      const std::pair fullness(candidate.tensors, std::min<std::size_t>(dice.sizes().size(), 2));
+      if (!candidate.ordinary || fullness <= fullest ||
+          !executor_.probe(candidate.call, ProbeDepth::Forward).accepted())
+        continue;
+      fullest = fullness;
+      sizes = dice.sizes();
+      far_draw_ = number;
+    }
+    return sizes;
+  }
+
+  std::optional<Call> far_call(const Shape& sizes, Special special, std::uint64_t seed) override {
+    SeededChooser chooser(mix(seed, far_draw_));
+    Dice dice(chooser, Reach::Small);
+    dice.choose_sizes(sizes);
+    auto values = arguments(dice);
+    if (!values || (special != Special::None && !make_special(special, *values, latitudes_of(*spec_, info_))))
+      return std::nullopt;
+    return make_call(info_, *std::move(values), Origin::Spec);
+  }
+
   std::string failure() const override {
     if (rejection_.empty()) return fmt::format("its spec gives no call: {}", dead_end_);
     return fmt::format("it rejects the calls of its spec ({}:{}): {}", spec_->where.file, spec_->where.line,
@@ -133,6 +165,7 @@ class SpecGenerator final : public Generator {
   std::shared_ptr<const OperatorSpec> spec_;
   Executor& executor_;
   std::vector<Value> typical_;
+  std::uint64_t far_draw_ = 0;  ///< The draw that `free_sizes` chose.
   std::string dead_end_;
   std::string rejection_;
 };

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <compare>
 
+#include "op_registry/draw.h"
 #include "op_registry/spec/expression.h"
 
 namespace opvet {
@@ -92,8 +93,8 @@ const TensorValue& as_tensor(const Value& value) {
 
 std::int64_t as_count(const Value& value) {
   const std::int64_t count = as_integer(value);
-  if (count < 0 || count > kMaxSpecElements) {
-    throw DeadEnd(fmt::format("a size of {} is outside 0..{}", count, kMaxSpecElements));
+  if (count < 0 || count > kMaxFarElements) {
+    throw DeadEnd(fmt::format("a size of {} is outside 0..{}", count, kMaxFarElements));
   }
   return count;
 }

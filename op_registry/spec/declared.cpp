@@ -186,6 +186,10 @@ void add_claims(Claims& claims, const std::shared_ptr<const OperatorSpec>& spec,
   if (spec->tolerance) claims.tolerance = spec->tolerance;
   if (spec->random) claims.random = *spec->random;
   if (spec->brief) claims.brief = *spec->brief;
+  if (spec->reference) {
+    claims.reference = spec->reference->name;
+    claims.reference_where = spec->reference->where;
+  }
   add_argument_claims(claims, *spec, info);
   const std::size_t count = std::min(spec->outputs.size(), info.returns.size());
   claims.outputs.resize(std::max(count, claims.outputs.size()));

@@ -52,8 +52,9 @@ std::int64_t Dice::size(std::int64_t low, std::int64_t high) {
   std::int64_t drawn = std::min(draw_size(chooser_, reach_, low, high), std::max(room_, low + 2));
   if (edges_ && one_in(chooser_, 3))
     drawn = std::clamp<std::int64_t>(draw_between(chooser_, 0, 1), low, high);
+  if (sizes_.size() < chosen_.size()) drawn = std::clamp(chosen_[sizes_.size()], low, high);
   room_ /= std::max<std::int64_t>(drawn, 1);
-  return drawn;
+  return sizes_.emplace_back(drawn);
 }
 
 std::int64_t Dice::rank(std::int64_t low, std::int64_t high) {

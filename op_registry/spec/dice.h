@@ -20,6 +20,13 @@ class Dice {
   /// For the elements of one tensor, whose floats are spread over their whole range.
   static Dice for_elements(Chooser& chooser);
 
+  /// The first sizes will be these, as far as their bounds allow, and tensors may be as large as a far
+  /// call's.
+  void choose_sizes(Shape sizes) { chosen_ = std::move(sizes); }
+  /// Those drawn so far.
+  const Shape& sizes() const { return sizes_; }
+  bool is_far() const { return !chosen_.empty(); }
+
   Chooser& chooser() { return chooser_; }
   Reach reach() const { return reach_; }
   bool edges() const { return edges_; }
@@ -43,6 +50,8 @@ class Dice {
   bool spread_ = false;
   std::int64_t room_ = kMaxDrawnElements;
   std::set<Turn> turns_;
+  Shape chosen_;
+  Shape sizes_;
 };
 
 }  // namespace opvet

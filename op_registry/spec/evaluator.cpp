@@ -43,7 +43,7 @@ std::int64_t weight_of(const Value& value) {
   return weight;
 }
 
-TensorValue tensor_of(Dtype dtype, const List& sizes) {
+TensorValue tensor_of(Dtype dtype, const List& sizes, std::int64_t most) {
   if (sizes.size() > kMaxSpecRank)
     throw DeadEnd(fmt::format("a tensor has more than {} dimensions", kMaxSpecRank));
   TensorValue tensor{.dtype = dtype};
@@ -51,8 +51,7 @@ TensorValue tensor_of(Dtype dtype, const List& sizes) {
   for (const Value& size : sizes) {
     tensor.shape.push_back(as_count(size));
     extent *= std::max<std::int64_t>(tensor.shape.back(), 1);
-    if (extent > kMaxSpecElements)
-      throw DeadEnd(fmt::format("a tensor has more than {} elements", kMaxSpecElements));
+    if (extent > most) throw DeadEnd(fmt::format("a tensor has more than {} elements", most));
   }
   return tensor;
 }
@@ -194,7 +193,9 @@ List Evaluator::items(const Expression& expression, std::size_t first) {
 Value Evaluator::index(const Expression& expression) {
   const Value base = evaluate(expression.operands[0]);
   const List indices = items(expression, 1);
-  if (const auto* dtype = base.get_if<Dtype>()) return tensor_of(*dtype, indices);
+  if (const auto* dtype = base.get_if<Dtype>())
+    return tensor_of(*dtype, indices,
+                     dice_ != nullptr && dice_->is_far() ? kMaxFarElements : kMaxSpecElements);
   const auto* list = base.get_if<List>();
   if (list == nullptr || indices.size() != 1) {
     throw ExpressionError(

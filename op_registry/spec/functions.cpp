@@ -40,7 +40,7 @@ Shape distinct_below(Chooser& chooser, std::int64_t bound, std::int64_t count) {
 }
 
 Value size(Invocation& call) {
-  return elementwise(argument_or(call, 0, 0), argument_or(call, 1, kMaxSpecElements),
+  return elementwise(argument_or(call, 0, 0), argument_or(call, 1, kMaxFarElements),
                      [&](const Value& low, const Value& high) {
                        const std::int64_t least = as_count(std::max<std::int64_t>(as_integer(low), 0));
                        return call.evaluator.dice().size(least, as_integer(high));
@@ -54,7 +54,7 @@ Value shape(Invocation& call) {
   Shape sizes(dice.rank(least, as_count(argument_or(call, 1, std::max(least, kMaxDrawnRank)))));
   // The last size is drawn first and so gets the most room: kernels vectorise along it.
   for (std::size_t i = sizes.size(); i-- > 0;)
-    sizes[i] = dice.size(as_count(argument_or(call, 2, 0)), kMaxSpecElements);
+    sizes[i] = dice.size(as_count(argument_or(call, 2, 0)), kMaxFarElements);
   return list_of(sizes);
 }
 

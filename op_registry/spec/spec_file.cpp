@@ -167,10 +167,18 @@ class Reader {
     return node->as_boolean()->get();
   }
 
+  Mention reference(const toml::node& node) const {
+    std::string name = text(node, "reference");
+    if (name.starts_with("torch.ops.")) name = canonical_operator_name(name);
+    if (name.find(':') == std::string::npos || name.starts_with(':') || name.ends_with(':'))
+      fail(node, fmt::format("'reference' is module:function or namespace::operator, not '{}'", name));
+    return {name, where(node)};
+  }
+
   OperatorSpec operator_entry(const toml::table& entry) const {
     refuse_other_keys(entry,
                       {"name", "args", "let", "require", "returns", "not_differentiable", "keeps_dtype",
-                       "structure", "tolerance", "random", "brief"},
+                       "structure", "tolerance", "random", "brief", "reference"},
                       file_);
     OperatorSpec spec{.where = where(entry), .patterns = patterns(entry, "name")};
     spec.describes_calls = entry.contains("args");
@@ -194,6 +202,7 @@ class Reader {
     if (const auto* node = entry.get("tolerance")) spec.tolerance = tolerance(table(*node, "tolerance"));
     spec.random = flag(entry, "random");
     spec.brief = flag(entry, "brief");
+    if (const auto* node = entry.get("reference")) spec.reference = reference(*node);
     return spec;
   }
 

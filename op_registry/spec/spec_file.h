@@ -55,6 +55,7 @@ struct OperatorSpec {
   std::optional<Tolerance> tolerance;
   std::optional<bool> random;
   std::optional<bool> brief;
+  std::optional<Mention> reference;
   std::optional<Waiver> waiver;
 
   /// What the entry or its file says the name stands for, or null.

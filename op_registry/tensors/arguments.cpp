@@ -44,19 +44,19 @@ c10::Storage copy_of(const c10::Storage& storage) {
   return copy;
 }
 
+}  // namespace
+
+bool is_dense(const at::Tensor& tensor) {
+  return tensor.defined() && tensor.is_cpu() && tensor.layout() == c10::kStrided && !tensor.is_nested() &&
+         !tensor.is_quantized() && tensor.has_storage();
+}
+
 at::Tensor laid_out_like(const at::Tensor& original, c10::Storage storage) {
   at::Tensor tensor =
       at::detail::make_tensor<c10::TensorImpl>(std::move(storage), original.key_set(), original.dtype());
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(original.sizes(), original.strides(),
                                                       original.storage_offset());
   return tensor;
-}
-
-}  // namespace
-
-bool is_dense(const at::Tensor& tensor) {
-  return tensor.defined() && tensor.is_cpu() && tensor.layout() == c10::kStrided && !tensor.is_nested() &&
-         !tensor.is_quantized() && tensor.has_storage();
 }
 
 at::Tensor fresh_copy(const at::Tensor& tensor) {
@@ -86,6 +86,28 @@ const TensorValue& tensor_at(const std::vector<Value>& values, const Slot& slot)
 }
 TensorValue& tensor_at(std::vector<Value>& values, const Slot& slot) { return find_tensor(values, slot); }
 
+Tensors tensors_in(const torch::jit::Stack& stack, const std::vector<Slot>& slots) {
+  Tensors tensors;
+  for (const Slot& slot : slots) {
+    const c10::IValue& argument = stack[slot.argument];
+    tensors.push_back(
+        (slot.element < 0 ? argument : argument.toListRef()[static_cast<std::size_t>(slot.element)])
+            .toTensor());
+  }
+  return tensors;
+}
+
+void put_tensors(torch::jit::Stack& stack, const std::vector<Slot>& slots, const Tensors& tensors) {
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    c10::IValue& argument = stack[slots[i].argument];
+    if (slots[i].element < 0) {
+      argument = tensors[i];
+    } else {
+      argument.toList().set(static_cast<std::size_t>(slots[i].element), tensors[i]);
+    }
+  }
+}
+
 Arguments::Arguments(const OperatorInfo& info, const std::vector<Value>& values)
     : slots_(find_slots(info, values)) {
   std::map<std::string, c10::Storage> shared;
@@ -112,14 +134,7 @@ torch::jit::Stack Arguments::stack(const Tensors& tensors) const {
   for (c10::IValue& argument : stack) {
     if (argument.isList()) argument = argument.toList().copy();
   }
-  for (std::size_t i = 0; i < slots_.size(); ++i) {
-    c10::IValue& argument = stack[slots_[i].argument];
-    if (slots_[i].element < 0) {
-      argument = tensors[i];
-    } else {
-      argument.toList().set(static_cast<std::size_t>(slots_[i].element), tensors[i]);
-    }
-  }
+  put_tensors(stack, slots_, tensors);
   return stack;
 }
 

@@ -31,9 +31,16 @@ TensorValue& tensor_at(std::vector<Value>& values, const Slot& slot);
 /// It is defined, strided and on the CPU, and its elements are plain numbers.
 bool is_dense(const at::Tensor& tensor);
 
+/// A dense tensor with the dtype, layout and bits of `original`, in other memory.
+at::Tensor laid_out_like(const at::Tensor& original, c10::Storage storage);
+
 /// The same values, layout and bits in new memory, for an execution that may change them.
 at::Tensor fresh_copy(const at::Tensor& tensor);
 Tensors fresh_copies(const Tensors& tensors);
+
+/// The tensors that an operator's arguments have in these slots, and the reverse.
+Tensors tensors_in(const torch::jit::Stack& stack, const std::vector<Slot>& slots);
+void put_tensors(torch::jit::Stack& stack, const std::vector<Slot>& slots, const Tensors& tensors);
 
 class Arguments {
  public:

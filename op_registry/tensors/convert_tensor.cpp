@@ -41,11 +41,32 @@ constexpr auto kScalarTypes = std::to_array<ScalarType>({ScalarType::Bool,
                                                          ScalarType::QUInt8,
                                                          ScalarType::QInt32,
                                                          ScalarType::QUInt4x2,
-                                                         ScalarType::QUInt2x4});
+                                                         ScalarType::QUInt2x4,
+                                                         ScalarType::Float4_e2m1fn_x2,
+                                                         ScalarType::Bits1x8,
+                                                         ScalarType::Bits2x4,
+                                                         ScalarType::Bits4x2,
+                                                         ScalarType::Bits8,
+                                                         ScalarType::Bits16,
+                                                         ScalarType::UInt1,
+                                                         ScalarType::UInt2,
+                                                         ScalarType::UInt3,
+                                                         ScalarType::UInt4,
+                                                         ScalarType::UInt5,
+                                                         ScalarType::UInt6,
+                                                         ScalarType::UInt7,
+                                                         ScalarType::Int1,
+                                                         ScalarType::Int2,
+                                                         ScalarType::Int3,
+                                                         ScalarType::Int4,
+                                                         ScalarType::Int5,
+                                                         ScalarType::Int6,
+                                                         ScalarType::Int7});
 
 /// Calls `use` with a value of the C++ type of the dtype's real numbers.
 template <class F>
 void with_part_type(Dtype dtype, const F& use) {
+  if (kind_of(dtype) == DtypeKind::Packed) dtype = size_of(dtype) == 1 ? Dtype::UInt8 : Dtype::UInt16;
   switch (dtype) {
     case Dtype::Bool:
     case Dtype::UInt8: use(std::uint8_t{}); break;

@@ -34,12 +34,6 @@ c10::IValue from_python(py::handle value, int depth = 0) {
   return list;
 }
 
-std::vector<c10::IValue> to_stack(py::handle values) {
-  std::vector<c10::IValue> stack;
-  for (const py::handle value : values) stack.push_back(from_python(value));
-  return stack;
-}
-
 /// Without this, each call into Python would make a thread state and lose it, and a pending exception with
 /// it.
 void keep_thread_state(const std::function<void()>& work) {
@@ -65,28 +59,38 @@ Report run(Inquiry inquiry, py::handle compare) {
 }
 
 Report check_operator(const std::string& name, const py::tuple& args, const py::dict& kwargs,
-                      const CheckOptions& options, const std::string& only_check, py::handle compare) {
+                      const CheckOptions& options, const std::string& only_check, py::handle compare,
+                      py::handle reference) {
   Inquiry inquiry{subject_named(name, options), {to_stack(args)}, options, only_check};
+  if (!reference.is_none()) {
+    inquiry.subject.reference = python_reference(inquiry.subject.info, reference);
+    inquiry.subject.why_no_reference.clear();
+  }
   for (const auto& [key, value] : kwargs)
     inquiry.arguments.named.emplace_back(py::str(key), from_python(value));
   return run(std::move(inquiry), compare);
 }
 
 /// `function` takes the tensors, and returns a flat list.
-Report check_function(const std::string& name, py::handle function, const py::dict& tensors,
-                      const CheckOptions& options, const std::string& only_check, py::handle compare) {
-  const auto invoke = [function](torch::jit::Stack& stack) {
+Invoke over_tensors(py::handle function) {
+  return [function](torch::jit::Stack& stack) {
     const IntoPython python;
     py::list arguments;
     for (const c10::IValue& value : stack) arguments.append(to_python(value.toTensor()));
     stack = to_stack(function(arguments));
   };
+}
+
+Report check_function(const std::string& name, py::handle function, const py::dict& tensors,
+                      const CheckOptions& options, const std::string& only_check, py::handle compare,
+                      py::handle reference) {
   std::vector<std::string> names;
   for (const auto& [key, value] : tensors) names.push_back(to_utf8(key));
-  Inquiry inquiry{subject_calling(name, names, invoke, options),
+  Inquiry inquiry{subject_calling(name, names, over_tensors(function), options),
                   {to_stack(tensors.attr("values")())},
                   options,
                   only_check};
+  if (!reference.is_none()) inquiry.subject.reference = over_tensors(reference);
   for (Parameter& argument : inquiry.subject.info.arguments) {
     if (argument.name == "out" || argument.name.starts_with("out["))
       argument.written = argument.keyword_only = true;
@@ -116,6 +120,12 @@ auto returning_tuple(Report (*check)(Args...)) {
 }
 
 }  // namespace
+
+std::vector<c10::IValue> to_stack(py::handle values) {
+  std::vector<c10::IValue> stack;
+  for (const py::handle value : values) stack.push_back(from_python(value));
+  return stack;
+}
 
 void bind_check(py::module_& module) {
   py::register_local_exception_translator([](std::exception_ptr thrown) {

@@ -4,6 +4,8 @@
 #include <ATen/core/ivalue.h>
 #include <torch/csrc/autograd/python_variable.h>
 
+#include "op_registry/operator_info.h"
+
 namespace opvet {
 
 namespace py = pybind11;
@@ -16,6 +18,16 @@ bool is_importing_pytorch();
 
 /// Lets the dtype checks ask FakeTensorMode.
 void install_fake_runner();
+
+/// Lets a spec name a Python function as a reference.
+void install_function_finder();
+
+/// Calls `function`, which outlives the result, with the arguments of the operator.
+std::function<void(std::vector<c10::IValue>&)> python_reference(const OperatorInfo& info,
+                                                                py::handle function);
+
+/// Throws TypeError on a value that a call cannot describe.
+std::vector<c10::IValue> to_stack(py::handle values);
 
 void bind_command_line(py::module_& module);
 void bind_check(py::module_& module);

@@ -1,12 +1,26 @@
+import operator
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+import torch
 
 from opvet._engine import engine
 from opvet._report import CheckFailed, Report
 from opvet._subject import run_checks, words
 
 StrPath = str | os.PathLike[str]
+
+
+def _as_function(reference: Callable[..., Any] | str | None) -> Callable[..., Any] | None:
+    if isinstance(reference, str) and "::" in reference:
+        try:
+            return operator.attrgetter(reference.replace("::", "."))(torch.ops)  # type: ignore[no-any-return]
+        except AttributeError:
+            raise ValueError(f"unknown operator '{reference}'") from None
+    if reference is not None and not callable(reference):
+        raise TypeError(f"reference must be a function, an operator or an operator's name, not {reference!r}")
+    return reference
 
 
 def check(
@@ -24,6 +38,7 @@ def check(
     atol: float | None = None,
     mutates_args: str | Sequence[str] = (),
     raise_exception: bool = True,
+    reference: Callable[..., Any] | str | None = None,
 ) -> Report:
     """Checks one call, on copies of its tensors, in this process.
 
@@ -38,6 +53,7 @@ def check(
         rtol, atol: Together they replace the tolerances of the dtype.
         mutates_args: The arguments that a callable writes.
         raise_exception: If false, return the report even if it did not pass.
+        reference: A function or an operator that computes what `op` should, from the same arguments.
 
     Raises:
         CheckFailed: A finding is an error, or nothing was compared, as when `op` rejects the call.
@@ -56,7 +72,7 @@ def check(
         atol,
         words(mutates_args),
     )
-    report = run_checks(op, args, kwargs, options)
+    report = run_checks(op, args, kwargs, options, reference=_as_function(reference))
     if raise_exception and not report.passed:
         raise CheckFailed(report)
     return report

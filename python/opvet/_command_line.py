@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 
 from opvet._engine import engine
+from opvet._references import imported
 
 
 def import_module(encoded_name: bytes) -> None:
@@ -29,7 +30,7 @@ def import_module(encoded_name: bytes) -> None:
 
 def _import_by_name(name: str) -> None:
     try:
-        importlib.import_module(name)
+        imported[name] = importlib.import_module(name)
     except Exception as error:
         package = name.partition(".")[0]
         here = Path.cwd()
@@ -50,8 +51,9 @@ def _import_file(path: Path) -> None:
     if not path.is_file() or spec is None or spec.loader is None:
         raise ImportError("no such file")
     if getattr(sys.modules.get(path.stem), "__file__", None) == str(path):
+        imported[path.stem] = sys.modules[path.stem]
         return
-    module = importlib.util.module_from_spec(spec)
+    module = imported[path.stem] = importlib.util.module_from_spec(spec)
     sys.modules[f"{path.stem}_{id(module)}" if path.stem in sys.modules else path.stem] = module
     spec.loader.exec_module(module)
 

@@ -36,6 +36,7 @@ def check_operator(
     options: CheckOptions,
     only_check: str,
     compare: _Compare,
+    reference: Callable[..., Any] | None,
     /,
 ) -> _Report: ...
 def check_function(
@@ -45,6 +46,7 @@ def check_function(
     options: CheckOptions,
     only_check: str,
     compare: _Compare,
+    reference: Callable[..., Any] | None,
     /,
 ) -> _Report: ...
 def start_recording(

@@ -51,6 +51,7 @@ def run_checks(
     options: "engine.CheckOptions",
     only_check: str = "",
     compare: Compare | None = None,
+    reference: Callable[..., Any] | None = None,
 ) -> Report:
     if not isinstance(args, tuple | list):
         raise TypeError(f"args must be a tuple or a list, not {type(args).__name__}")
@@ -59,10 +60,11 @@ def run_checks(
     _warn_of_modes()
     name = operator_name(op, args, kwargs)
     if name is not None:
-        found = engine.check_operator(name, args, kwargs, options, only_check, compare)
+        found = engine.check_operator(name, args, kwargs, options, only_check, compare, reference)
     elif callable(op):
         tensors, function = _over_tensors(op, args, kwargs)
-        found = engine.check_function(name_of(op), function, tensors, options, only_check, compare)
+        plain = None if reference is None else _over_tensors(reference, args, kwargs)[1]
+        found = engine.check_function(name_of(op), function, tensors, options, only_check, compare, plain)
     else:
         raise TypeError(f"expected an operator or a callable, not {type(op).__name__}")
     passed, findings, checks, text = found
@@ -118,14 +120,14 @@ def _over_tensors(
         for place, tensor in zip(places, replacements, strict=True):
             current[place] = tensor
         values = pytree.tree_unflatten(current, structure)
-        return _flat_results(
+        return flat_results(
             function(*values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True)))
         )
 
     return tensors, call
 
 
-def _flat_results(result: Any) -> list[Any]:
+def flat_results(result: Any) -> list[Any]:
     if result is None or isinstance(result, torch.Tensor | numbers.Complex | str):
         return [result]
     if isinstance(result, torch.dtype | torch.device | torch.layout):
@@ -144,7 +146,7 @@ def _flat_results(result: Any) -> list[Any]:
         raise TypeError(f"opvet cannot compare a result of type {type(result).__name__}")
     else:
         parts = pytree.tree_leaves(result)
-    return [leaf for part in parts for leaf in _flat_results(part)]
+    return [leaf for part in parts for leaf in flat_results(part)]
 
 
 def words(given: str | Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@
 #include <torch/csrc/autograd/forward_grad.h>
 
 #include <array>
+#include <atomic>
 #include <cfenv>
 #include <cstdlib>
 #include <cstring>
@@ -26,6 +27,8 @@ C10_DECLARE_bool(caffe2_cpu_allocator_do_zero_fill);
 namespace opvet {
 namespace {
 
+std::atomic<std::int64_t> allocated = 0;
+
 /// Puts a fence on both sides of each block and checks it when the block is freed. An overrun is then the
 /// crash of the call that made it, and not of some later one that meets the damaged heap.
 class FencedAllocator final : public c10::Allocator {
@@ -38,6 +41,7 @@ class FencedAllocator final : public c10::Allocator {
     void* block = padded > bytes ? std::malloc(padded) : nullptr;
     if (block == nullptr) die_if_out_of_memory();
     TORCH_CHECK(block != nullptr, "cannot allocate ", bytes, " bytes");
+    allocated.fetch_add(static_cast<std::int64_t>(bytes), std::memory_order_relaxed);
     char* data = static_cast<char*>(block) + kFence;
     data += (c10::gAlignment - (reinterpret_cast<std::uintptr_t>(data) % c10::gAlignment)) % c10::gAlignment;
     *header_of(data) = {block, bytes, kPaint};
@@ -111,6 +115,8 @@ void prepare_libtorch() {
 }
 
 void check_fences(const c10::DataPtr& memory) { FencedAllocator::check(memory); }
+
+std::int64_t bytes_allocated() { return allocated; }
 
 std::uint64_t global_state_fingerprint() {
   const at::Context& context = at::globalContext();

@@ -14,6 +14,9 @@ void prepare_libtorch();
 /// Ends the process if something wrote just outside this memory. Otherwise that is noticed when it is freed.
 void check_fences(const c10::DataPtr& memory);
 
+/// All the tensor memory that this worker has asked for so far.
+std::int64_t bytes_allocated();
+
 /// A hash of the process-wide switches that an operator might leave changed for the next one.
 std::uint64_t global_state_fingerprint();
 

@@ -19,10 +19,7 @@ def read(name):
 
 
 def needs_a_later_check(line):
-    return any(
-        rule.startswith(("values/", "transform/")) or rule == "autograd/wrong"
-        for rule in line["note"].get("rules", [])
-    )
+    return any(rule.startswith("transform/") for rule in line["note"].get("rules", []))
 
 
 def described(result, severity):
@@ -65,6 +62,7 @@ def test_an_operator_gets_the_verdict_in_its_note(verdicts, line):
 def test_sound_operators_get_no_error_and_at_most_one_warning_to_five(tmp_path, command, options, calls):
     names = {line["op"] for line in SOUND}
     imports = ["--import", DATA / "verdict_ops.py", "--import", DATA / "field_ops.py"]
+    imports += ["--spec", DATA / "field_spec.toml"]
     result = Program(tmp_path, PYTHON).check(*imports, *sorted(names), *options, command=command, calls=calls)
     warnings = described(result, "warning")
     assert (described(result, "error"), result.status) == ([], 0)

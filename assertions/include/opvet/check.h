@@ -19,6 +19,15 @@
 
 namespace opvet {
 
+/// Replaces the arguments with the results.
+using BoxedFunction = std::function<void(std::vector<c10::IValue>&)>;
+
+/// One of the two is set, or neither.
+struct ReferenceFunction {
+  std::string op;
+  BoxedFunction function;
+};
+
 struct CheckOptions {
   std::vector<std::string> select;  ///< Rules or groups; empty means all.
   std::vector<std::string> ignore;
@@ -29,6 +38,8 @@ struct CheckOptions {
   std::optional<double> rtol;  ///< These two come together, and replace the dtype's tolerances.
   std::optional<double> atol;
   std::vector<std::string> mutates_args;  ///< The arguments that a callable writes: `arg0`, `arg1`...
+  /// Computes what the subject should. `opvet::reference` makes one of a function or an operator's name.
+  ReferenceFunction reference;
 };
 
 struct Report {
@@ -61,9 +72,6 @@ struct Report {
   }
 };
 
-/// Replaces the arguments with the results.
-using BoxedFunction = std::function<void(std::vector<c10::IValue>&)>;
-
 /// `arguments` are the schema's leading ones, keyword-only ones included; defaults fill in the rest. Like
 /// every function here, it throws std::runtime_error for an unknown operator or rule, or arguments that don't
 /// fit.
@@ -89,7 +97,8 @@ template <class T>
 c10::IValue box(const T& argument) {
   if constexpr (kIsTensorList<T>) {
     return at::TensorList(argument);
-  } else if constexpr (kHoldsTensors<T> || std::is_same_v<T, int> || std::is_same_v<T, double>) {
+  } else if constexpr (kHoldsTensors<T> || std::is_same_v<T, int> || std::is_same_v<T, double> ||
+                       std::is_same_v<T, std::int64_t> || std::is_same_v<T, bool>) {
     return argument;
   } else {
     return "...";
@@ -145,7 +154,34 @@ Report check_spelled(std::string_view text, const CheckOptions& options, const S
   }
 }
 
+template <class F, class R, class... Args>
+BoxedFunction boxed_reference(F function, std::function<R(Args...)> /*signature*/) {
+  return [function](std::vector<c10::IValue>& stack) mutable {
+    auto arguments = [&]<std::size_t... I>(std::index_sequence<I...> /*places*/) {
+      return std::make_tuple(stack.at(I).template to<std::decay_t<Args>>()...);
+    }(std::index_sequence_for<Args...>());
+    stack.clear();
+    if constexpr (std::is_void_v<R>) {
+      std::apply(function, arguments);
+    } else {
+      push_results(stack, std::apply(function, arguments));
+    }
+  };
+}
+
 }  // namespace detail
+
+/// `plain` is an operator's name, or a function of the subject's leading arguments, whose parameters have the
+/// types of an unboxed kernel's that own their data: `at::Tensor`, `std::vector<int64_t>`,
+/// `std::optional<double>`.
+template <class Plain>
+ReferenceFunction reference(const Plain& plain) {
+  if constexpr (std::is_convertible_v<const Plain&, std::string_view>) {
+    return {std::string(plain), {}};
+  } else {
+    return {{}, detail::boxed_reference<std::decay_t<const Plain>>(plain, std::function(plain))};
+  }
+}
 
 /// `subject` is an operator's name, such as `"aten::add.Tensor"`, or a callable that returns tensors,
 /// numbers, or tuples or vectors of them.

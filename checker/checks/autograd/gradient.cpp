@@ -7,77 +7,18 @@
 #include "checker/compare/agree.h"
 #include "checker/compare/numbers.h"
 #include "checker/derivatives/failure.h"
-#include "checker/derivatives/verdict.h"
-#include "checker/variants/layouts.h"
+#include "checker/derivatives/precise.h"
 #include "checker/variants/retype.h"
 #include "checker/variants/vary.h"
 #include "model/random.h"
-#include "op_registry/departures.h"
 #include "op_registry/generator/roles.h"
 
 namespace opvet {
 namespace {
 
-/// Of a long list of tensors, the first stand for the rest.
-constexpr int kMostElements = 4;
 constexpr std::size_t kMostOutputsAlone = 4;
-
-/// Beyond this, or below its inverse, a step may pass over whole stairs of `floor` or teeth of `fmod`.
-constexpr double kOutrunsStep = 0x1p12;
-
-/// A kernel that takes any memory for float32 accepts float64, and computes nonsense.
-bool computes_the_same(const Trial& wide, const Trial& trial) {
-  if (trial.call().context.autocast || std::ranges::any_of(trial.arguments().originals(), is_low_precision)) {
-    return true;
-  }
-  const Tensors& actual = wide.expected().tensors;
-  const Tensors& expected = trial.expected().tensors;
-  if (actual.size() != expected.size()) return false;
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    if (!is_dense(actual[i]) || !is_dense(expected[i]) || epsilon_of(expected[i]) != kSingleEpsilon) continue;
-    const Numbers ours = to_numbers(actual[i]);
-    const Numbers theirs = to_numbers(expected[i]);
-    if (ours.size() != theirs.size()) return false;
-    std::size_t apart = 0;
-    for (std::size_t k = 0; k < ours.size(); ++k) {
-      if (std::abs(std::abs(ours[k]) - std::abs(theirs[k])) > 0.01 * (std::abs(theirs[k]) + 0.01)) ++apart;
-    }
-    if (4 * apart > ours.size()) return false;
-  }
-  return true;
-}
-
-/// The call with its differentiated slots marked, and each in memory of its own so that it can be moved
-/// alone. A layout that opvet chose is left to the layout check, and so is uninitialised memory to its own.
-Variant prepare(const Trial& trial, std::vector<Value> values, const Context& context) {
-  for (const Slot& slot : trial.slots()) {
-    TensorValue& tensor = tensor_at(values, slot);
-    tensor.storage.clear();
-    if (may_overlap(tensor) || trial.call().origin != Origin::Given)
-      tensor = made_contiguous(std::move(tensor));
-  }
-  const Variant zeroed = vary_zeroed(trial, trial.values());
-  Variant prepared =
-      zeroed ? vary(*zeroed, requiring_grad(trial, std::move(values), derivatives(trial).slots()), context)
-             : nullptr;
-  return prepared && derivatives(*prepared).runs() ? std::move(prepared) : nullptr;
-}
-
-Context in_default_dtype(Context context, Dtype dtype) {
-  context.autocast.reset();
-  context.default_dtype = dtype;
-  return context;
-}
-
-Variant most_precise(const Trial& trial) {
-  const Context& context = trial.call().context;
-  auto wide =
-      prepare(trial, in_precision(trial.values(), Dtype::Float64), in_default_dtype(context, Dtype::Float64));
-  if (wide && (computes_the_same(*wide, trial) || depends_on_seed(trial))) return wide;
-  auto single =
-      prepare(trial, in_precision(trial.values(), Dtype::Float32), in_default_dtype(context, Dtype::Float32));
-  return single ? std::move(single) : prepare(trial, trial.values(), context);
-}
+/// A small mask often comes out the same under a second seed.
+constexpr std::uint64_t kOtherSeeds = 4;
 
 /// The same call with imaginary parts, if it is real, and the operator and its spec take it.
 Variant complex_twin(const Trial& precise) {
@@ -117,22 +58,6 @@ std::vector<Pass> passes_for(const Trial& trial, std::size_t slot, bool forward,
   return passes;
 }
 
-/// On extreme values finite differences may measure a trend and not the slope, and the operator itself may
-/// overflow. There a formula is wrong only if it is on ordinary ones too.
-Judgement judge_argument(const Trial& precise, std::size_t slot, const std::vector<Pass>& passes) {
-  Judgement verdict = judge_derivatives(precise, slot, passes);
-  if (verdict.kind != Judgement::Kind::Wrong) return verdict;
-  // In double precision the operator survived these values, so its formula should too.
-  if (!verdict.is_finite && epsilon_of(precise) == kDoubleEpsilon) return verdict;
-  auto values = tamed(precise.values(), verdict.is_finite ? kOutrunsStep : kNearOverflow);
-  if (!values) return verdict;
-  const auto witness = prepare(precise, std::move(*values), precise.call().context);
-  if (!witness || !derivatives(*witness).has_graph_of(derivatives(precise)) ||
-      judge_derivatives(*witness, slot, passes).kind == Judgement::Kind::Wrong)
-    return verdict;
-  return {Judgement::Kind::Unsure, "finite differences disagree, but only on values too extreme for them"};
-}
-
 /// Giving such an argument no gradient is a choice, and matters once a caller asks for one.
 bool is_seldom_trained(std::string_view argument) {
   return any_among(words_of(argument),
@@ -142,22 +67,19 @@ bool is_seldom_trained(std::string_view argument) {
 /// Finds what is wrong on `precise`, and reports it on `shown`. True if there was anything.
 bool judge_arguments(const Trial& precise, const Trial& shown, std::string_view lead, Findings& findings) {
   const Indices& slots = derivatives(precise).slots();
-  const auto duals = can_have_tangents(precise, slots) ? push_forward(precise, slots) : Raised{};
-  const bool forward = duals && duals->has_tangent();
+  const bool forward = has_tangents(precise);
   const bool all_passes = is_thorough(precise) && &shown != &precise;
   bool any_wrong = false;
   for (const std::size_t slot : slots) {
-    const Partial partial(precise, slot);
-    if (precise.slots()[slot].element >= kMostElements || !is_dense(partial.argument()) ||
-        partial.argument().numel() == 0 || partial.output_size() == 0) {
-      continue;
-    }
+    if (!can_be_judged(precise, slot)) continue;
     const Judgement verdict = judge_argument(precise, slot, passes_for(precise, slot, forward, all_passes));
     if (verdict.kind == Judgement::Kind::Unsure) {
-      findings.undecided(fmt::format("no verdict on {}: {}", precise.slots()[slot].name, verdict.text));
+      findings.undecided(shown.argument_name(slot),
+                         fmt::format("no verdict on {}: {}", precise.slots()[slot].name, verdict.text));
       continue;
     }
     findings.compared(verdict.runs);
+    findings.decided(shown.argument_name(slot));
     if (verdict.kind == Judgement::Kind::Right) continue;
     any_wrong = true;
     Fault fault{Rule::AutogradWrong, shown.argument_name(slot), std::string(lead) + verdict.text};
@@ -168,14 +90,41 @@ bool judge_arguments(const Trial& precise, const Trial& shown, std::string_view 
   return any_wrong;
 }
 
+/// Forward keeps its seed, and backward gets another. Under one seed a mask that is drawn anew would be the
+/// same.
+bool report_new_draws(const Trial& trial, Findings& findings) {
+  const Derivatives& analysis = derivatives(trial);
+  const Observer under_its_seed = [&](const Trial& one) { return analysis.gradients_of(one); };
+  const Attempt<Outputs> expected = under_its_seed(trial);
+  for (std::uint64_t number = 0; expected && number < (trial.subject().is_random() ? kOtherSeeds : 1);
+       ++number) {
+    const Variant other = with_other_seed(trial, trial.values(), number);
+    const Attempt<Outputs> actual = other ? analysis.gradients_across(trial, *other) : Raised{};
+    if (!actual) continue;
+    const Agreement agreement = agree(*actual, {trial, *expected, under_its_seed}, Noise::Reordered);
+    for (const Mismatch& mismatch : agreement.mismatches) {
+      const Fault fault{
+          Rule::AutogradWrong, trial.argument_name(expected->places[mismatch.tensor.value_or(0)].slot),
+          "draws new random numbers in backward: after the same forward pass, " + mismatch.text};
+      derivative_fault(trial, analysis.slots(), fault, findings);
+    }
+    if (!agreement.differs()) continue;
+    findings.compared();
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void check_gradient(const Trial& trial, Findings& findings) {
   if (!has_backward(trial, findings)) return;
+  if (is_thorough(trial) && report_new_draws(trial, findings)) return;
   const Variant precise = most_precise(trial);
   if (!precise)
     return findings.undecided("the operator needs its arguments to share memory, or to keep their layout");
   findings.not_applicable("the differentiable arguments or outputs are empty, or not dense");
+  if (epsilon_of(*precise) > kSingleEpsilon) findings.remark("in half precision only gross errors show");
   if (judge_arguments(*precise, trial, "", findings)) return;
   if (!trial.settings().variants || trial.call().origin == Origin::Given || trial.position() != 0) return;
   if (const Variant twin = complex_twin(*precise))

@@ -88,8 +88,7 @@ void LayoutComparison::compare_call(const Trial& variant, const Trial& reference
     if (other_variant && other_reference)
       compare_call(*other_variant, *other_reference, moved, with_gradients, /*may_retry=*/false);
   };
-  const Observer results = [](const Trial& trial) { return execute(trial); };
-  if (!judge(variant, variant.expected(), {reference, reference.expected(), results}, moved, retry)) return;
+  if (!judge(variant, variant.expected(), results_of(reference), moved, retry)) return;
   if (!with_gradients || !analysis_.runs()) return;
 
   const Observer gradients = [&](const Trial& trial) {

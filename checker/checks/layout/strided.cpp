@@ -25,8 +25,7 @@ constexpr std::int64_t kTurns = 3;
 bool is_movable(const Trial& trial, std::size_t slot) {
   const TensorValue& tensor = trial.tensor(slot);
   return tensor.layout == Layout::Strided && tensor.storage.empty() && element_count(tensor.shape) > 0 &&
-         kind_of(tensor.dtype) != DtypeKind::Quantized &&
-         !(trial.slots()[slot].written && may_overlap(tensor));
+         !is_encoded(tensor.dtype) && !(trial.slots()[slot].written && may_overlap(tensor));
 }
 
 bool has_its_turn(const Trial& trial, const Relayout& layout, std::size_t tensor) {

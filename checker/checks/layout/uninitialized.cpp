@@ -1,10 +1,8 @@
 // The same call with junk and with zeros in new memory. What an `out` argument held before counts as new
 // memory.
-#include <fmt/format.h>
-
 #include "checker/checks/all.h"
-#include "checker/compare/agree.h"
-#include "checker/derivatives/failure.h"
+#include "checker/checks/layout/other_memory.h"
+#include "checker/derivatives/derivatives.h"
 #include "checker/variants/layouts.h"
 #include "checker/variants/vary.h"
 
@@ -33,32 +31,10 @@ std::optional<std::vector<Value>> with_other_outs(const Trial& trial) {
   return values;
 }
 
-/// Whether `observe` gives the same for the trial and for `other`, in which `memory` has other contents.
 bool compare(const Trial& trial, const Trial& other, const Observer& observe, std::string_view memory,
              Findings& findings) {
-  const Attempt<Outputs> expected = observe(trial);
-  const Attempt<Outputs> actual = expected ? observe(other) : expected;
-  if (!actual) {
-    findings.undecided("it raises when run again: " + actual.raised().message);
-    return false;
-  }
-  const Agreement agreement = agree(*actual, {trial, *expected, observe}, Noise::None);
-  if (!agreement.holds() && !(agreement.differs() && is_repeatable({other, *actual, observe}))) {
-    findings.undecided("its results differ between identical executions");
-    return false;
-  }
-  findings.compared();
-  for (const Mismatch& mismatch : agreement.mismatches) {
-    const Outputs::Place place = mismatch.tensor ? expected->places[*mismatch.tensor] : Outputs::Place{};
-    const bool of_gradient = place.kind == Outputs::Kind::Gradient;
-    Fault fault{Rule::LayoutUninitialized,
-                of_gradient ? "grad of " + trial.argument_name(place.slot) : mismatch.concerns,
-                fmt::format("has a {} that depends on {}: with other contents there, {}",
-                            of_gradient ? "gradient" : "result", memory, mismatch.text)};
-    fault.could_be_misuse = true;
-    derivative_fault(trial, of_gradient ? derivatives(trial).slots() : Indices{}, fault, findings);
-  }
-  return agreement.holds();
+  return compare_with_other_memory({trial, observe}, {other, observe}, Rule::LayoutUninitialized, memory,
+                                   findings);
 }
 
 }  // namespace

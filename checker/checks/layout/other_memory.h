@@ -1,0 +1,18 @@
+#pragma once
+
+#include "checker/compare/agree.h"
+#include "checker/judge/findings.h"
+
+namespace opvet {
+
+/// One way to execute a call.
+struct Execution {
+  const Trial& trial;
+  Observer observe;
+};
+
+/// Whether the two give the same. They differ only in what `memory` holds, on which nothing may depend.
+bool compare_with_other_memory(const Execution& one, const Execution& other, Rule rule,
+                               std::string_view memory, Findings& findings);
+
+}  // namespace opvet

@@ -1,0 +1,317 @@
+#include "checker/compare/accuracy.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "checker/compare/allowance.h"
+#include "checker/compare/deviation.h"
+#include "checker/variants/layouts.h"
+#include "checker/variants/precisions.h"
+#include "model/random.h"
+#include "op_registry/departures.h"
+
+namespace opvet {
+namespace {
+
+using Kind = Agreement::Kind;
+using Source = Standard::Source;
+
+/// In opposite pairs, so that every tie flips.
+constexpr std::uint64_t kNeighbours = 4;
+constexpr std::uint64_t kFreshDraws = 2;
+constexpr double kPeerFactor = 3;
+/// An error of this many bounds is no accident of rounding, and needs no fresh draw.
+constexpr double kGross = 100;
+
+bool have_one_form(const at::Tensor& one, const at::Tensor& other) {
+  return is_readable(one) && is_readable(other) && one.sizes() == other.sizes() &&
+         one.is_complex() == other.is_complex();
+}
+
+/// The comparison on one draw of the values.
+class Measurement {
+ public:
+  Measurement(const Trial& trial, const Standard& standard, const Outputs& actual)
+      : trial_(trial), standard_(standard), actual_(actual), allowance_(trial, standard.source) {}
+
+  Agreement run() {
+    if (standard_.source == Source::Reference) peer_ = standard_.observe(trial_);
+    if (peer_ && *peer_ && is_close_to(**peer_)) return {Kind::Rounding};
+    if (const std::optional<Raised> raised = find_exact())
+      return {.kind = Kind::Unavailable, .doubt = raised->message};
+    if (exact_.tensors.size() != actual_.tensors.size())
+      return of_other_form({"outputs", fmt::format("there are {} tensors, not {}", actual_.tensors.size(),
+                                                   exact_.tensors.size())});
+    Agreement all{.kind = Kind::Unavailable, .doubt = "it gives no numbers to compare"};
+    for (std::size_t index = 0; index < actual_.tensors.size(); ++index) {
+      if (!is_due(exact_, index)) continue;
+      Agreement one = of_tensor(index);
+      if (all.differs()) {
+        std::ranges::move(one.mismatches, std::back_inserter(all.mismatches));
+      } else if (!one.holds() || all.kind == Kind::Unavailable) {
+        all = std::move(one);
+      }
+    }
+    return all;
+  }
+
+  bool is_gross() const { return is_gross_; }
+
+ private:
+  Defined defined_at(std::size_t index) const {
+    return output_claims(trial_.subject(), actual_.places[index]).defined;
+  }
+  bool is_result(std::size_t index) const { return actual_.places[index].kind == Outputs::Kind::Result; }
+  Numbers numbers_at(const Outputs& outputs, std::size_t index) const {
+    return to_numbers(outputs.tensors[index], defined_at(index));
+  }
+  bool has_numbers(const Outputs& outputs, std::size_t index) const {
+    return index < outputs.tensors.size() && have_one_form(outputs.tensors[index], actual_.tensors[index]);
+  }
+
+  /// A gradient that is left out is a matter for the gradient check.
+  bool is_due(const Outputs& standard, std::size_t index) const {
+    const at::Tensor& ours = actual_.tensors[index];
+    return is_readable(standard.tensors[index]) && defined_at(index) != Defined::Opaque &&
+           (ours.defined() ? is_readable(ours) : is_result(index)) &&
+           (standard.tensors[index].numel() > 0 || !has_numbers(standard, index));
+  }
+
+  /// The usual case, which takes no further execution.
+  bool is_close_to(const Outputs& standard) const {
+    bool any = false;
+    for (std::size_t index = 0;
+         standard.tensors.size() == actual_.tensors.size() && index < standard.tensors.size(); ++index) {
+      if (!is_due(standard, index)) continue;
+      if (!has_numbers(standard, index) || !deviation_from(standard, index).offenders().empty()) return false;
+      any = true;
+    }
+    return any;
+  }
+
+  /// A reference that does not run in a higher precision is its own standard.
+  std::optional<Raised> find_exact() {
+    if (standard_.precision) twin_ = widened(trial_, *standard_.precision);
+    Attempt<Outputs> exact = twin_ || !peer_ ? standard_.observe(base()) : *peer_;
+    const auto is_like_peer = [&] {
+      return std::ranges::equal(exact->tensors, (*peer_)->tensors,
+                                [](const at::Tensor& one, const at::Tensor& other) {
+                                  return !is_readable(other) || have_one_form(one, other);
+                                });
+    };
+    if (peer_ && *peer_ && (!exact || !is_like_peer())) {
+      exact = *peer_;
+      twin_.reset();
+    }
+    if (exact) exact_ = std::move(*exact);
+    return exact.failure();
+  }
+
+  const Trial& base() const { return twin_ ? *twin_ : trial_; }
+
+  /// With the bounds that rounding the results alone explains.
+  Deviation deviation_from(const Outputs& standard, std::size_t index) const {
+    const at::Tensor& tensor = actual_.tensors[index];
+    Deviation deviation{tensor.sizes().vec(), numbers_at(actual_, index), numbers_at(standard, index)};
+    const double range = range_of(tensor);
+    const double largest = largest_of(deviation.exact);
+    const double relative = allowance_.relative(tensor);
+    const Tolerance claimed = trial_.subject().claims.tolerance.value_or(Tolerance{});
+    for (std::size_t i = 0; i < deviation.exact.size(); ++i) {
+      const double ours = deviation.actual[i];
+      const double exact = deviation.exact[i];
+      // What overflows the dtype may saturate, and may spoil other elements. Outside its domain anything
+      // goes.
+      const bool is_free =
+          (std::abs(exact) > range && !(std::abs(ours) < range)) ||
+          (largest > range && !std::isfinite(ours)) ||
+          (std::isnan(exact) && allowance_.has_finite_inputs() && standard_.source != Source::Recorded);
+      const double size = std::isfinite(exact) ? std::abs(exact) : 0;
+      deviation.errors.push_back(is_free ? 0 : distance(ours, exact));
+      deviation.bounds.push_back((relative * (size + std::min(largest, range))) + (claimed.relative * size) +
+                                 claimed.absolute);
+    }
+    return deviation;
+  }
+
+  /// Exact zeros stay against a reference's results. A derivative at one is a convention, and in another
+  /// precision an operator may guard them with another epsilon.
+  const std::vector<Outputs>& neighbours() {
+    if (neighbours_) return *neighbours_;
+    neighbours_.emplace();
+    const double zero = standard_.source != Source::Own && is_result(0) ? 0 : allowance_.unit();
+    for (std::uint64_t number = 0; number < kNeighbours; ++number) {
+      std::vector<Value> values = base().values();
+      for (std::size_t slot = 0; slot < base().slots().size(); ++slot) {
+        TensorValue& tensor = tensor_at(values, base().slots()[slot]);
+        if (may_overlap(tensor)) tensor = made_contiguous(std::move(tensor));
+        jitter(tensor, number % 2 == 0 ? allowance_.step() : -allowance_.step(), mix(slot, number / 2), zero);
+      }
+      const Variant variant = vary(base(), std::move(values));
+      // The operator may check a constraint that the jitter broke.
+      if (Attempt<Outputs> observed = variant ? standard_.observe(*variant) : Raised{})
+        neighbours_->push_back(std::move(*observed));
+    }
+    return *neighbours_;
+  }
+
+  void widen(Deviation& deviation, std::size_t index) {
+    const at::Tensor& tensor = actual_.tensors[index];
+    Numbers shifts(deviation.exact.size());
+    for (const Outputs& other : neighbours()) {
+      const Numbers near =
+          has_numbers(other, index) ? numbers_at(other, index) : Numbers(shifts.size(), INFINITY);
+      for (std::size_t i = 0; i < shifts.size(); ++i)
+        shifts[i] = std::max(shifts[i], distance(near[i], deviation.exact[i]));
+    }
+    const Numbers peer =
+        peer_ && *peer_ && has_numbers(**peer_, index) ? numbers_at(**peer_, index) : deviation.exact;
+    const double absolute = allowance_.absolute(tensor);
+    for (std::size_t i = 0; i < shifts.size(); ++i) {
+      // An index that moves at all may be any other.
+      const double noise =
+          !is_inexact(tensor) && shifts[i] > 0 ? INFINITY : allowance_.amplification() * shifts[i];
+      deviation.bounds[i] += absolute + noise + (kPeerFactor * distance(peer[i], deviation.exact[i]));
+    }
+  }
+
+  Mismatch mismatch_at(std::size_t index, std::string_view text) const {
+    const std::string name = output_name(actual_.places[index], trial_.slots());
+    return {without_element(name), fmt::format("{}{} {}", is_result(index) ? "" : "the ", name, text), index};
+  }
+
+  /// Sizes may follow from the values, as those of `nonzero` do.
+  Agreement of_other_form(Mismatch mismatch) {
+    const auto is_other = [&](const Outputs& other) {
+      return !std::ranges::equal(other.tensors, exact_.tensors,
+                                 [](const at::Tensor& one, const at::Tensor& exact) {
+                                   return !is_readable(exact) || have_one_form(one, exact);
+                                 });
+    };
+    if (standard_.source == Source::Own || std::ranges::any_of(neighbours(), is_other))
+      return {.kind = Kind::Sensitive,
+              .doubt = "the sizes of its results depend on rounding, or on the dtype"};
+    is_gross_ = true;
+    return {Kind::Differs, {std::move(mismatch)}};
+  }
+
+  Agreement of_tensor(std::size_t index) {
+    const at::Tensor& tensor = actual_.tensors[index];
+    if (!has_numbers(exact_, index)) {
+      const at::Tensor& exact = exact_.tensors[index];
+      const bool by_shape = tensor.defined() && tensor.sizes() != exact.sizes();
+      return of_other_form(mismatch_at(
+          index, by_shape ? fmt::format("has shape [{}], not [{}]", fmt::join(tensor.sizes(), ","),
+                                        fmt::join(exact.sizes(), ","))
+                          : form_difference(tensor, exact).value_or("")));
+    }
+    const Deviation rounded = deviation_from(exact_, index);
+    if (rounded.offenders().empty()) return {Kind::Rounding};
+    Deviation deviation = rounded;
+    widen(deviation, index);
+    if (const auto offenders = deviation.offenders(); !offenders.empty())
+      return {Kind::Differs, {describe(deviation, offenders, index)}};
+    if (auto mismatch = ruin(rounded, index)) return {Kind::Differs, {*std::move(mismatch)}};
+    if (!deviation.would_pass_zeros() || deviation.typical_size() == 0) return {Kind::Rounding};
+    return {.kind = Kind::Sensitive,
+            .doubt =
+                mismatch_at(index, "is so small or so sensitive to rounding that zeros would pass too").text};
+  }
+
+  Mismatch describe(const Deviation& deviation, const std::vector<std::size_t>& offenders,
+                    std::size_t index) {
+    Mismatch mismatch = mismatch_at(index, deviation.describe(offenders));
+    const std::size_t worst = deviation.worst_of(offenders);
+    mismatch.is_not_finite = !std::isfinite(deviation.actual[worst]);
+    if (!std::isfinite(deviation.exact[worst])) {
+      mismatch.doubt = "the exact result is not finite, and a kernel may choose what to give then";
+    } else if (mismatch.is_not_finite && epsilon_of(trial_) == kHalfEpsilon) {
+      mismatch.doubt = "an intermediate result may be beyond the narrow range of float16";
+    }
+    is_gross_ = is_gross_ || deviation.errors[worst] > kGross * deviation.bounds[worst];
+    return mismatch;
+  }
+
+  /// Rounding the inputs would explain it, but they are exact, and in float32 the result would be right. That
+  /// counts on a call that somebody gave, and under autocast if the result claims to be float32.
+  std::optional<Mismatch> ruin(const Deviation& deviation, std::size_t index) const {
+    const Call& call = trial_.call();
+    const bool is_given =
+        call.origin == Origin::Given && call.invented - Invented::Values == Invented::Nothing;
+    const bool is_hidden = call.context.autocast && epsilon_of(actual_.tensors[index]) == kSingleEpsilon &&
+                           std::ranges::none_of(trial_.arguments().originals(), is_low_precision);
+    if (!twin_ || !allowance_.is_half() || !is_result(index) || !is_inexact(actual_.tensors[index]) ||
+        (!is_given && !is_hidden) || !deviation.is_ruined() ||
+        deviation.typical_size() < allowance_.absolute_in_single())
+      return std::nullopt;
+    if (peer_ && *peer_ && has_numbers(**peer_, index)) {
+      Deviation of_peer = deviation;
+      std::ranges::transform(numbers_at(**peer_, index), deviation.exact, of_peer.errors.begin(), distance);
+      if (!of_peer.offenders().empty()) return std::nullopt;
+    }
+    Mismatch mismatch = mismatch_at(index, deviation.describe(deviation.offenders()));
+    mismatch.text += "; something that needs more digits is computed in half precision";
+    if (!peer_) mismatch.doubt = "the result is so sensitive here that any use of autocast would ruin it";
+    return mismatch;
+  }
+
+  const Trial& trial_;
+  const Standard& standard_;
+  const Outputs& actual_;
+  Allowance allowance_;
+  Variant twin_;
+  std::optional<Attempt<Outputs>> peer_;
+  Outputs exact_;
+  std::optional<std::vector<Outputs>> neighbours_;
+  bool is_gross_ = false;
+};
+
+Variant fresh_draw(const Trial& trial, std::uint64_t number) {
+  std::vector<Value> values = trial.values();
+  for (std::size_t slot = 0; slot < trial.slots().size(); ++slot) {
+    if (!trial.subject().claims.argument(trial.argument_name(slot)).bounded)
+      redraw_nearby(tensor_at(values, trial.slots()[slot]), number);
+  }
+  return with_other_seed(trial, std::move(values), number);
+}
+
+/// Takes out the mismatches that a fresh draw does not show. One that cannot be compared refutes nothing.
+void confirm(const Trial& trial, const Standard& standard, std::vector<Mismatch>& mismatches) {
+  for (std::uint64_t number = 0; number < kFreshDraws && !mismatches.empty(); ++number) {
+    const Variant fresh = fresh_draw(trial, number);
+    const Attempt<Outputs> actual = fresh && fresh->accepted() ? standard.judged(*fresh) : Raised{};
+    if (!actual) continue;
+    const Agreement again = Measurement(*fresh, standard, *actual).run();
+    std::erase_if(mismatches, [&](const Mismatch& one) {
+      return again.kind != Kind::Unavailable &&
+             std::ranges::count(again.mismatches, one.tensor, &Mismatch::tensor) == 0;
+    });
+  }
+}
+
+}  // namespace
+
+Agreement agree(const Trial& trial, const Standard& standard) {
+  const Attempt<Outputs> actual = standard.judged(trial);
+  if (!actual)
+    return {.kind = Kind::Unrepeatable, .doubt = "it raises when run again: " + actual.raised().message};
+  Measurement measurement(trial, standard, *actual);
+  Agreement agreement = measurement.run();
+  if (!agreement.differs() || standard.source == Source::Recorded) return agreement;
+  if (depends_on_seed(trial) && is_repeatable(results_of(trial)))
+    return {.kind = Kind::Unrepeatable, .doubt = "its results are random"};
+  // Against a reference, results that vary are wrong as well.
+  if (standard.source == Source::Own && !is_repeatable(results_of(trial)))
+    return {.kind = Kind::Unrepeatable, .doubt = "its results differ between identical executions"};
+  if (tamed(trial.values(), kNearOverflow))
+    return {.kind = Kind::Sensitive, .doubt = "its results differ, but on values near overflow"};
+  if (!measurement.is_gross()) confirm(trial, standard, agreement.mismatches);
+  if (!agreement.mismatches.empty()) return agreement;
+  return {.kind = Kind::Sensitive,
+          .doubt = "its results differ a little, but not on a fresh draw of the values"};
+}
+
+}  // namespace opvet

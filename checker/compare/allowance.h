@@ -1,0 +1,45 @@
+// What rounding may cost in one call. This is a part of `accuracy`, and holds its constants.
+#pragma once
+
+#include "checker/compare/accuracy.h"
+#include "checker/compare/numbers.h"
+#include "checker/variants/retype.h"
+
+namespace opvet {
+
+class Allowance {
+ public:
+  Allowance(const Trial& trial, Standard::Source source);
+
+  /// The share of itself by which each input is moved, to see how far the standard moves.
+  double step() const;
+  /// An error may be this many times that move.
+  double amplification() const;
+
+  /// For an element of this tensor: a share of its own size and the largest's. Zero for integers.
+  double relative(const at::Tensor& tensor) const;
+  /// What is lost when terms of the inputs' size cancel, as in `1 - tanh(x) ** 2`.
+  double absolute(const at::Tensor& tensor) const;
+  /// The same for a kernel that computes in float32.
+  double absolute_in_single() const;
+
+  /// The usual size of the inputs, and at least 1.
+  double unit() const { return unit_; }
+  bool is_half() const { return epsilon_ > kSingleEpsilon; }
+  bool has_finite_inputs() const { return has_finite_inputs_; }
+
+ private:
+  double in_single() const;
+  double leeway() const;
+
+  Standard::Source source_;
+  double epsilon_;
+  double unit_ = 1;
+  double elements_ = 1;  ///< Of the largest input.
+  bool has_finite_inputs_ = true;
+};
+
+/// Beyond this, a result in the tensor's dtype may overflow.
+double range_of(const at::Tensor& tensor);
+
+}  // namespace opvet

@@ -1,0 +1,42 @@
+#include "tests/checker/support.h"
+
+namespace opvet::testing {
+namespace {
+
+/// The elements, and those after them up to a whole block of 4.
+Tensor whole_blocks(const Tensor& x) {
+  TORCH_CHECK(x.is_contiguous() && x.dim() == 1);
+  return at::from_blob(x.data_ptr(), {(x.numel() + 3) / 4 * 4}, x.options()) + 0;
+}
+
+std::vector<std::string> faults(const Subject& subject, std::int64_t size) {
+  return found(vet(subject, {sample({size})}, "layout/bounds"));
+}
+
+TEST(Bounds, AnUnmaskedLoadIsAnErrorUnlessTheBlocksAreFull) {
+  const Subject subject = unary([](const Tensor& x) { return whole_blocks(x).sum(); });
+  EXPECT_THAT(faults(subject, 7), ElementsAre("error layout/bounds output 0"));
+  EXPECT_THAT(faults(subject, 8), IsEmpty());
+}
+
+TEST(Bounds, AMaskMustSelectAndNotMultiply) {
+  const auto masked = [](bool multiplies) {
+    return unary([=](const Tensor& x) {
+      const Tensor block = whole_blocks(x);
+      const Tensor mask = at::arange(block.numel()) < x.numel();
+      return (multiplies ? block * mask : at::where(mask, block, 0)).sum();
+    });
+  };
+  EXPECT_THAT(faults(masked(true), 7), ElementsAre("error layout/bounds output 0"));
+  EXPECT_THAT(faults(masked(false), 7), IsEmpty());
+}
+
+TEST(Bounds, BackwardMustNotReadPastTheIncomingGradient) {
+  const Subject subject =
+      with_backward([](const Tensor& x) { return x + x.sum(); },
+                    [](const Tensor& /*x*/, const Tensor& grad) { return grad + whole_blocks(grad).sum(); });
+  EXPECT_THAT(faults(subject, 7), ElementsAre("error layout/bounds grad of x"));
+}
+
+}  // namespace
+}  // namespace opvet::testing
