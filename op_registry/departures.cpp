@@ -22,6 +22,19 @@ Invented of_dtypes(Dtype from, Dtype to) {
 
 bool is_extreme(double number) { return !std::isfinite(number) || is_beyond(number, kNearOverflow); }
 
+bool has_extremes(const TensorValue& tensor) {
+  if (!tensor.data) return false;
+  const double limit = tensor.dtype == Dtype::Float16 ? kNearFloat16Overflow : INFINITY;
+  return std::visit(
+      [&](const auto& numbers) {
+        return std::ranges::any_of(numbers, [&](auto number) {
+          const auto real = static_cast<double>(number);
+          return is_extreme(real) || std::abs(real) > limit;
+        });
+      },
+      *tensor.data);
+}
+
 Invented of_tensors(const TensorValue& from, const TensorValue& to, bool is_out) {
   Invented found = of_dtypes(from.dtype, to.dtype);
   if (to.requires_grad && !from.requires_grad) found |= Invented::RequiresGrad;
@@ -71,20 +84,6 @@ Invented of_values(const Value& from, const Value& to, bool is_out) {
 }
 
 }  // namespace
-
-bool has_extremes(const TensorValue& tensor) {
-  if (!tensor.data) return false;
-  // In half precision, squares overflow much sooner.
-  const double limit = tensor.dtype == Dtype::Float16 ? 0x1p8 : INFINITY;
-  return std::visit(
-      [&](const auto& numbers) {
-        return std::ranges::any_of(numbers, [&](auto number) {
-          const auto real = static_cast<double>(number);
-          return is_extreme(real) || std::abs(real) > limit;
-        });
-      },
-      *tensor.data);
-}
 
 bool is_beyond(double number, double limit) {
   return std::isfinite(number) && number != 0 && (std::abs(number) > limit || std::abs(number) < 1 / limit);

@@ -9,12 +9,11 @@ namespace opvet {
 
 /// Beyond this, or below its inverse, a square hardly fits single precision.
 inline constexpr double kNearOverflow = 0x1p60;
+/// In half precision, squares overflow much sooner.
+inline constexpr double kNearFloat16Overflow = 0x1p8;
 
 /// Whether a number is above `limit` or below its inverse. Zero, NaN and the infinities have no scale.
 bool is_beyond(double number, double limit);
-
-/// Whether it holds NaN, an infinity, or a value near the end of its dtype's range.
-bool has_extremes(const TensorValue& tensor);
 
 /// What differs in the bound values `to` from those `from`.
 Invented departures(const OperatorInfo& info, const std::vector<Value>& from, const std::vector<Value>& to);

@@ -148,7 +148,10 @@ class Measurement {
       for (std::size_t slot = 0; slot < base().slots().size(); ++slot) {
         TensorValue& tensor = tensor_at(values, base().slots()[slot]);
         if (may_overlap(tensor)) tensor = made_contiguous(std::move(tensor));
-        jitter(tensor, number % 2 == 0 ? allowance_.step() : -allowance_.step(), mix(slot, number / 2), zero);
+        // A small coordinate may be added to a larger one.
+        const bool has_floor = standard_.source == Source::Own && is_inexact(tensor.dtype) && tensor.data;
+        jitter(tensor, number % 2 == 0 ? allowance_.step() : -allowance_.step(), mix(slot, number / 2),
+               has_floor ? median_size(std::get<Numbers>(*tensor.data)) : 0, zero);
       }
       const Variant variant = vary(base(), std::move(values));
       // The operator may check a constraint that the jitter broke.
@@ -156,6 +159,15 @@ class Measurement {
         neighbours_->push_back(std::move(*observed));
     }
     return *neighbours_;
+  }
+
+  /// What is judged in float32; empty if the operator does not take that, or if it is the standard.
+  const Outputs& in_single() {
+    if (in_single_) return *in_single_;
+    const Variant single =
+        twin_ && standard_.precision == Dtype::Float64 ? widened(trial_, Dtype::Float32) : nullptr;
+    Attempt<Outputs> outputs = single && single->accepted() ? standard_.judged(*single) : Raised{};
+    return in_single_.emplace(outputs ? std::move(*outputs) : Outputs());
   }
 
   void widen(Deviation& deviation, std::size_t index) {
@@ -169,12 +181,17 @@ class Measurement {
     }
     const Numbers peer =
         peer_ && *peer_ && has_numbers(**peer_, index) ? numbers_at(**peer_, index) : deviation.exact;
+    const double from_single = allowance_.from_single(tensor);
+    const Numbers single =
+        from_single > 0 && has_numbers(in_single(), index) ? numbers_at(in_single(), index) : deviation.exact;
     const double absolute = allowance_.absolute(tensor);
     for (std::size_t i = 0; i < shifts.size(); ++i) {
       // An index that moves at all may be any other.
       const double noise =
           !is_inexact(tensor) && shifts[i] > 0 ? INFINITY : allowance_.amplification() * shifts[i];
-      deviation.bounds[i] += absolute + noise + (kPeerFactor * distance(peer[i], deviation.exact[i]));
+      const double unsteady = distance(single[i], deviation.exact[i]);
+      deviation.bounds[i] += absolute + noise + (kPeerFactor * distance(peer[i], deviation.exact[i])) +
+                             (unsteady > 0 ? from_single * unsteady : 0);
     }
   }
 
@@ -266,6 +283,7 @@ class Measurement {
   std::optional<Attempt<Outputs>> peer_;
   Outputs exact_;
   std::optional<std::vector<Outputs>> neighbours_;
+  std::optional<Outputs> in_single_;
   bool is_gross_ = false;
 };
 

@@ -16,6 +16,11 @@ class Allowance {
   /// An error may be this many times that move.
   double amplification() const;
 
+  /// What rounding in float32 does to the judged kernel, times this, stands for what it does in half
+  /// precision. That sees cancellation inside a kernel, which no move of the inputs shows. Zero for a tensor
+  /// whose elements may be long sums: those must not be kept in half precision, however sound the order.
+  double from_single(const at::Tensor& tensor) const;
+
   /// For an element of this tensor: a share of its own size and the largest's. Zero for integers.
   double relative(const at::Tensor& tensor) const;
   /// What is lost when terms of the inputs' size cancel, as in `1 - tanh(x) ** 2`.
@@ -35,9 +40,13 @@ class Allowance {
   Standard::Source source_;
   double epsilon_;
   double unit_ = 1;
+  double largest_ = 0;
   double elements_ = 1;  ///< Of the largest input.
   bool has_finite_inputs_ = true;
 };
+
+/// Of the finite numbers; 0 if there is none.
+double median_size(Numbers numbers);
 
 /// Beyond this, a result in the tensor's dtype may overflow.
 double range_of(const at::Tensor& tensor);

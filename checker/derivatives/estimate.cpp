@@ -11,7 +11,6 @@ constexpr std::array kDoubleSteps = {0x1p-20, 0x1p-14, 0x1p-8, 0x1p-4};
 constexpr std::array kSingleSteps = {0x1p-8, 0x1p-11, 0x1p-4};
 constexpr std::array kHalfSteps = {0x1p-5, 0x1p-4};
 constexpr std::array kBFloat16Steps = {0x1p-3, 0x1p-4};
-constexpr double kTiny = 0x1p-10;
 
 /// The points aside lie this many steps away, so that a kink at the point itself is out of their reach.
 constexpr double kAsideSteps = 6;
@@ -32,14 +31,14 @@ bool is_short_fraction(double number) {
 }
 
 /// Results of any size may be what is left of terms near 1, so their rounding counts as that of 1. Tiny
-/// results that all move smoothly are not such leftovers.
+/// results that all move smoothly are rounded at their own size.
 void scale_to_tiny_results(Estimate& estimate, double epsilon, double step) {
   double largest = 0;
   for (const Slope& slope : estimate) {
     if (slope.result != 0 && !(slope.value != 0 && slope.spread <= 1e-3 * std::abs(slope.value))) return;
     largest = std::max(largest, std::abs(slope.result));
   }
-  if (largest == 0 || largest > kTiny) return;
+  if (largest == 0 || largest > 1) return;
   for (Slope& slope : estimate) slope.rounding = epsilon * largest / step;
 }
 
@@ -95,7 +94,7 @@ Estimate estimate_derivative(const RealFunction& function, const Numbers& point,
                    .rounding = function.epsilon * std::max(std::abs(centre[i]), 1.0) / step,
                    .result = centre[i]};
   }
-  scale_to_tiny_results(estimate, function.epsilon, step);
+  if (function.has_tiny_results) scale_to_tiny_results(estimate, function.epsilon, step);
   return estimate;
 }
 

@@ -18,6 +18,9 @@ struct RealFunction {
   std::function<std::optional<Numbers>(const Numbers&)> evaluate;
   double epsilon = kDoubleEpsilon;  ///< Of the least precise dtype among its argument and its results.
 
+  /// They are all far below 1, and not as what is left of larger terms that cancel.
+  bool has_tiny_results = false;
+
   /// The step sizes that suit that precision, best first; none in float8.
   std::span<const double> steps() const;
   bool is_half() const { return epsilon > kSingleEpsilon; }

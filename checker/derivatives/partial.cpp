@@ -1,12 +1,16 @@
 #include "checker/derivatives/partial.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "checker/compare/numbers.h"
 
 namespace opvet {
 namespace {
+
+constexpr double kTiny = 0x1p-10;
+constexpr std::array kLittleMoves = {0.9993, 0.9981, 1.0013};
 
 void append(Numbers& numbers, const Numbers& more) {
   numbers.insert(numbers.end(), more.begin(), more.end());
@@ -25,7 +29,7 @@ RealFunction Partial::function() const {
   double epsilon = epsilon_of(argument());
   for (const at::Tensor& output : analysis_.observed()) epsilon = std::max(epsilon, epsilon_of(output));
   if (epsilon == kDoubleEpsilon && computes_in_single()) epsilon = kSingleEpsilon;
-  return {[this](const Numbers& point) { return evaluate(point); }, epsilon};
+  return {[this](const Numbers& point) { return evaluate(tensors_at(point)); }, epsilon, has_tiny_results()};
 }
 
 /// At a point that needs every digit, all results fit float32, and some need more digits than a step
@@ -33,7 +37,7 @@ RealFunction Partial::function() const {
 bool Partial::computes_in_single() const {
   Numbers point = to_numbers(argument());
   for (double& number : point) number += std::max(std::abs(number), 1.0) * 0x1p-26 / 3;
-  const Numbers results = evaluate(point).value_or(Numbers());
+  const Numbers results = evaluate(tensors_at(point)).value_or(Numbers());
   const auto has_digits = [](int digits) {
     return [digits](double number) {
       int exponent = 0;
@@ -42,6 +46,23 @@ bool Partial::computes_in_single() const {
     };
   };
   return std::ranges::all_of(results, has_digits(24)) && !std::ranges::all_of(results, has_digits(11));
+}
+
+/// What rounding leaves of terms that cancel changes wholly when all the arguments move a little.
+bool Partial::has_tiny_results() const {
+  Numbers here;
+  for (const at::Tensor& output : analysis_.observed())
+    append(here, is_dense(output) ? to_numbers(output) : Numbers());
+  const double largest = largest_of(here);
+  if (largest == 0 || largest > kTiny) return false;
+  return std::ranges::all_of(kLittleMoves, [&](double factor) {
+    const Tensors tensors = trial_.arguments().fresh();
+    for (const std::size_t slot : analysis_.slots()) {
+      if (is_dense(tensors[slot]) && tensors[slot].element_size() > 1) tensors[slot].mul_(factor);
+    }
+    return std::ranges::equal(evaluate(tensors).value_or(Numbers()), here,
+                              [&](double there, double one) { return distance(there, one) < 0.1 * largest; });
+  });
 }
 
 Numbers Partial::restricted(Numbers weights, const Pass& pass) const {
@@ -58,8 +79,8 @@ Tensors Partial::tensors_at(const Numbers& point) const {
   return tensors;
 }
 
-std::optional<Numbers> Partial::evaluate(const Numbers& point) const {
-  const Attempt<Outputs> outputs = execute(trial_, tensors_at(point));
+std::optional<Numbers> Partial::evaluate(const Tensors& tensors) const {
+  const Attempt<Outputs> outputs = execute(trial_, tensors);
   if (!outputs) return std::nullopt;
   Numbers numbers;
   for (std::size_t position = 0; position < analysis_.outputs().size(); ++position) {

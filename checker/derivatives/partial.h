@@ -34,7 +34,8 @@ class Partial {
 
  private:
   Tensors tensors_at(const Numbers& point) const;
-  std::optional<Numbers> evaluate(const Numbers& point) const;
+  std::optional<Numbers> evaluate(const Tensors& tensors) const;
+  bool has_tiny_results() const;
   bool computes_in_single() const;
   bool has_its_size(const Outputs& outputs, std::size_t position) const;
   std::size_t size_of(std::size_t position) const { return starts_[position + 1] - starts_[position]; }

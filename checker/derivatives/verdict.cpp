@@ -158,6 +158,7 @@ class Judge {
       line.direction[i] =
           std::abs(line.direction[i]) * (is_along_it ? std::clamp(line.point[i], -1.0, 1.0) : 1);
     }
+    line.skirts_singularity = true;  // It does not move the zeros.
     Comparison comparison = along_line(std::move(line));
     comparison.along = weighting == Weighting::OfResults ? "the argument itself" : "a positive direction";
     return comparison;

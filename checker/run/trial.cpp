@@ -60,6 +60,18 @@ Trial::Trial(const Trial& base, Call call, std::vector<Value> values, Invented c
   read_back_shared_values(arguments_, values_);
 }
 
+Trial::Trial(const Trial& base, const Subject& other)
+    : subject_(other),
+      settings_(base.settings_),
+      monitor_(base.monitor_),
+      call_(base.call_),
+      position_(base.position_),
+      serial_(base.serial_),
+      changes_(base.changes_),
+      fill_(base.fill_),
+      values_(base.values_),
+      arguments_(other.info, values_) {}
+
 Indices Trial::marked() const {
   Indices marked;
   for (std::size_t slot = 0; slot < slots().size(); ++slot) {

@@ -34,6 +34,9 @@ class Trial {
   /// For `vary`. `values` are those of `call`, and `changes` how they differ from those of `base`.
   Trial(const Trial& base, Call call, std::vector<Value> values, Invented changes, Fill fill);
 
+  /// The same call of another subject with the same parameters.
+  Trial(const Trial& base, const Subject& other);
+
   const Subject& subject() const { return subject_; }
   const OperatorInfo& info() const { return subject_.info; }
   const Settings& settings() const { return settings_; }
@@ -46,7 +49,7 @@ class Trial {
   /// How it differs from the call that the checks were given.
   Invented changes() const { return changes_; }
   Fill fill() const { return fill_; }
-  /// No other trial of this process has the same.
+  /// No trial of another call has the same in this process.
   std::uint64_t serial() const { return serial_; }
 
   /// The bound arguments, every tensor with its data.

@@ -1,6 +1,7 @@
 #include "checker/variants/precisions.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "checker/variants/dtypes.h"
 #include "checker/variants/retype.h"
@@ -9,6 +10,18 @@
 
 namespace opvet {
 namespace {
+
+constexpr double kSpread = 32;
+
+bool has_values_beyond(const Trial& trial, double limit) {
+  return std::ranges::any_of(trial.slots(), [&](const Slot& slot) {
+    const TensorValue& tensor = tensor_at(trial.values(), slot);
+    return is_inexact(tensor.dtype) && tensor.data &&
+           std::ranges::any_of(std::get<std::vector<double>>(*tensor.data), [&](double number) {
+             return std::isfinite(number) && std::abs(number) > limit;
+           });
+  });
+}
 
 /// In float8 a kernel takes data, and does not compute.
 std::vector<Value> in_precision_but_float8(const std::vector<Value>& given, const Trial& trial,
@@ -38,23 +51,23 @@ std::vector<Variant> in_each_precision(const Trial& trial) {
     Variant variant = vary(base, std::move(values), {context.seed, context.default_dtype, autocast});
     if (variant && variant->accepted()) all.push_back(std::move(variant));
   };
-  const auto is_within_float16 = [&](const Slot& slot) {
-    const TensorValue& tensor = tensor_at(trial.values(), slot);
-    return !is_inexact(tensor.dtype) || !has_extremes(with_dtype(tensor, Dtype::Float16));
-  };
-  const bool fits_float16 = std::ranges::all_of(trial.slots(), is_within_float16);
+  const bool fits_float16 = !has_values_beyond(trial, kNearFloat16Overflow);
   const bool is_spared = trial.subject().claims.brief && !is_thorough(trial);
   const std::vector<Value> single = in_precision_but_float8(trial.values(), trial, Dtype::Float32);
   add(single, {});
-  add(in_precision_but_float8(trial.values(), trial, Dtype::BFloat16), {});
+  // Widely spread values are there to overflow, which they do in float32 too. In half precision they leave
+  // few digits.
+  const bool tries_half =
+      !has_any(trial.call().invented, Invented::SpecialValues) || !has_values_beyond(trial, kSpread);
+  if (tries_half) add(in_precision_but_float8(trial.values(), trial, Dtype::BFloat16), {});
   if (is_spared) return all;
-  if (fits_float16) add(in_precision_but_float8(trial.values(), trial, Dtype::Float16), {});
+  if (tries_half && fits_float16) add(in_precision_but_float8(trial.values(), trial, Dtype::Float16), {});
   add(in_precision_but_float8(trial.values(), trial, Dtype::Float64), {});
   const Slot* first = first_floating_input(trial);
   if (first == nullptr) return all;
   std::vector<Value> mixed = single;
   retype(tensor_at(mixed, *first), Dtype::BFloat16);
-  add(std::move(mixed), {});
+  if (tries_half) add(std::move(mixed), {});
   add(single, Dtype::BFloat16);
   if (fits_float16 && is_thorough(trial)) add(single, Dtype::Float16);
   return all;

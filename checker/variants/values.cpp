@@ -44,12 +44,13 @@ std::optional<std::vector<Value>> tamed(std::vector<Value> values, double limit)
   return changed ? std::optional(std::move(values)) : std::nullopt;
 }
 
-void jitter(TensorValue& tensor, double step, std::uint64_t seed, double zero) {
+void jitter(TensorValue& tensor, double step, std::uint64_t seed, double least, double zero) {
   if (!is_inexact(tensor.dtype) || !tensor.data) return;
   auto& data = std::get<Numbers>(*tensor.data);
   const Numbers factors = random_numbers(data.size(), seed);
   for (std::size_t i = 0; i < data.size(); ++i) {
-    if (std::isfinite(data[i])) data[i] += step * factors[i] * (data[i] == 0 ? zero : std::abs(data[i]));
+    if (std::isfinite(data[i]))
+      data[i] += step * factors[i] * (data[i] == 0 ? zero : std::max(std::abs(data[i]), least));
   }
 }
 

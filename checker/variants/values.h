@@ -18,8 +18,8 @@ Numbers random_numbers(std::size_t count, std::uint64_t seed);
 std::optional<std::vector<Value>> tamed(std::vector<Value> values, double limit);
 
 /// Moves each finite element of a floating tensor by about `step` of itself, up or down by the seed.
-/// A zero moves as if it were `zero`.
-void jitter(TensorValue& tensor, double step, std::uint64_t seed, double zero = 1e-20);
+/// A smaller one moves as if it were `least`, and a zero as if it were `zero`.
+void jitter(TensorValue& tensor, double step, std::uint64_t seed, double least = 1e-20, double zero = 1e-20);
 
 /// Makes each element of a floating tensor up to a fifth smaller. Equal magnitudes stay equal.
 void redraw_nearby(TensorValue& tensor, std::uint64_t seed);

@@ -20,7 +20,7 @@ from pathlib import Path
 
 import torch
 
-from . import composite, derivatives, dtypes, memory
+from . import composite, derivatives, dtypes, memory, values
 from .calls import Call, Json, failure
 
 # A method returns its evidence, or None if it sees no fault.
@@ -54,11 +54,14 @@ METHODS: dict[str, Method] = {
     "meta/raises": dtypes.meta_raises,
     "autograd/missing": derivatives.missing,
     "autograd/wrong": derivatives.wrong,
+    "autograd/second": values.second,
     "autograd/raises": derivatives.raises,
     "schema/mutation": memory.mutation,
     "schema/alias": memory.alias,
     "layout/strided": memory.strided,
     "layout/uninitialized": memory.uninitialized,
+    "layout/bounds": values.bounds,
+    "values/precision": values.precision,
     "runtime/rejects": rejects,
     "runtime": survive,
 }
@@ -114,6 +117,7 @@ def main() -> int:
     parser.add_argument("--sample", type=int, default=60, help="how many errors to draw (default: 60)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--select", default="", help="only this rule or group")
+    parser.add_argument("--beyond", type=Path, help="only errors that this baseline lacks")
     parser.add_argument("--timeout", type=int, default=20, help="seconds for one finding (default: 20)")
     parser.add_argument("--require", type=float, default=0.95, help="the share to confirm (default: 0.95)")
     options = parser.parse_args()
@@ -123,6 +127,11 @@ def main() -> int:
     except (OSError, ValueError, KeyError, TypeError) as error:
         parser.error(f"{options.report}: cannot read it as a report: {error}")
     errors = [f for f in findings if f["severity"] == "error" and f["rule"].startswith(options.select)]
+    if options.beyond:
+        known = {
+            json.loads(line).get("id") for line in options.beyond.read_text(encoding="utf-8").splitlines()
+        }
+        errors = [finding for finding in errors if finding["id"] not in known]
     if not errors or options.sample < 1:
         parser.error(f"{options.report}: no error to confirm")
 

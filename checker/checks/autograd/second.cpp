@@ -104,6 +104,7 @@ void check_second(const Trial& trial, Findings& findings) {
   if (!is_thorough(trial))
     return findings.not_applicable("only an operator's first calls are differentiated twice");
   if (trial.subject().is_random() && depends_on_seed(trial)) return findings.not_applicable("it is random");
+  if (!is_finite(trial.expected())) return findings.not_applicable("its results are not finite");
   const Variant precise = most_precise(trial);
   if (!precise)
     return findings.undecided("the operator needs its arguments to share memory, or to keep their layout");

@@ -36,7 +36,7 @@ void compare(const Trial& trial, const Trial& base, Dtype higher, Findings& find
   };
   if (!holds(observe_results, {}) || !is_finite(trial.expected()) || !derivatives(base).runs()) return;
   const Derivatives analysis = derivatives_like(trial, base);
-  if (analysis.runs()) holds(gradient_observer(analysis, analysis.outputs()), analysis.slots());
+  if (analysis.runs()) holds(gradient_observer(trial, analysis, analysis.outputs()), analysis.slots());
 }
 
 }  // namespace
@@ -44,6 +44,10 @@ void compare(const Trial& trial, const Trial& base, Dtype higher, Findings& find
 void check_precision(const Trial& trial, Findings& findings) {
   if (trial.subject().is_random() && depends_on_seed(trial)) return findings.not_applicable("it is random");
   findings.not_applicable("it has no results in two precisions");
+  // A returned integer or flag may describe the dtype, or the kernel that it gets.
+  if (trial.expected().tensors.empty() &&
+      std::ranges::none_of(trial.expected().others, &c10::IValue::isDouble))
+    return;
   for (const Variant& variant : in_each_precision(trial)) {
     if (const std::optional<Dtype> higher = higher_precision(*variant))
       compare(*variant, trial, *higher, findings);

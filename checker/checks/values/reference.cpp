@@ -22,22 +22,18 @@ class ReferenceComparison {
     if (!compare(observe_results, {}) || !is_finite(trial_.expected()) || !derivatives(base_).runs()) return;
     const Derivatives analysis = derivatives_like(trial_, base_);
     if (!analysis.runs()) return;
-    const Trial theirs = of_reference(trial_);
+    const Trial theirs(trial_, reference_);
     const Attempt<Graph> graph = record_graph(theirs, theirs.arguments().fresh(), analysis.slots());
     if (!graph) return findings_.skipped("the reference cannot be differentiated: " + graph.raised().message);
     if (graph->differentiable.empty()) return findings_.skipped("the reference has no gradients to compare");
-    compare(gradient_observer(analysis, graph->differentiable), analysis.slots());
+    compare(gradient_observer(trial_, analysis, graph->differentiable), analysis.slots());
   }
 
  private:
-  Trial of_reference(const Trial& trial) const {
-    return {reference_, trial.call(), trial.settings(), trial.monitor()};
-  }
-
   bool compare(const Observer& observe, const Indices& slots) {
     const Standard standard{.source = Standard::Source::Reference,
                             .judged = observe,
-                            .observe = [&](const Trial& one) { return observe(of_reference(one)); },
+                            .observe = [&](const Trial& one) { return observe(Trial(one, reference_)); },
                             .precision = Dtype::Float64};
     const Agreement agreement = agree(trial_, standard);
     if (agreement.kind == Agreement::Kind::Unavailable) {

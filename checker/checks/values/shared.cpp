@@ -22,11 +22,17 @@ Attempt<Outputs> observe_results(const Trial& trial) {
   return outputs;
 }
 
-Observer gradient_observer(const Derivatives& analysis, Indices outputs) {
+Observer gradient_observer(const Trial& checked, const Derivatives& analysis, Indices outputs) {
+  // In another order its elements would meet other incoming gradients.
+  std::erase_if(outputs, [&](std::size_t index) {
+    const auto& places = checked.expected().places;
+    return index >= places.size() ||
+           output_claims(checked.subject(), places[index]).defined == Defined::UpToOrder;
+  });
   return [&analysis, outputs = std::move(outputs)](const Trial& trial) {
     return analysis.gradients_of(trial, [&](std::size_t position, const at::Tensor& output) {
-      if (!is_readable(output) || std::ranges::count(outputs, analysis.outputs()[position]) == 0)
-        return at::Tensor();
+      const std::size_t index = analysis.outputs()[position];
+      if (!is_readable(output) || std::ranges::count(outputs, index) == 0) return at::Tensor();
       Numbers numbers = random_numbers(number_count(output), trial.seed() + position);
       for (double& number : numbers) number = std::round(number * 64) / 64;
       return from_numbers(numbers, output);

@@ -9,9 +9,9 @@ namespace opvet {
 /// The trial's plain results. Returned numbers count as 0-dim tensors, if no tensor is returned.
 Attempt<Outputs> observe_results(const Trial& trial);
 
-/// The gradients for seeded incoming ones that every floating dtype holds exactly. It keeps the reference.
+/// The gradients for seeded incoming ones that every floating dtype holds exactly. It keeps `analysis`.
 /// `outputs` limits the outputs that get one.
-Observer gradient_observer(const Derivatives& analysis, Indices outputs);
+Observer gradient_observer(const Trial& checked, const Derivatives& analysis, Indices outputs);
 
 /// `in bfloat16`, `under bfloat16 autocast`
 std::string precision_words(const Trial& trial);
