@@ -8,6 +8,7 @@
 #include "fuzz/far_calls.h"
 #include "model/call_json.h"
 #include "op_registry/generator/generator.h"
+#include "runner/keeping.h"
 #include "runner/replay.h"
 
 namespace opvet {

@@ -73,6 +73,23 @@ TEST(Check, LetsACallableWriteWhatItDeclares) {
   EXPECT_TRUE(sum.equal(at::zeros({2})));
 }
 
+TEST(Check, ComparesWithAFunctionOrAnOperator) {
+  const auto against = [](opvet::ReferenceFunction reference) {
+    return opvet::CheckOptions{.select = {"values/reference"}, .reference = std::move(reference)};
+  };
+  const at::Tensor x = at::tensor({0.5F, -1.5F});
+  const auto times = opvet::reference([](const at::Tensor& x, double scale) { return x * scale; });
+  const auto plus = opvet::reference([](const at::Tensor& x, double scale) { return x + scale; });
+  OPVET_EXPECT_OK(against(times), "door::sound", x, 3.0);
+  OPVET_EXPECT_OK(against(opvet::reference("door::sound")), "door::sound.twice", x);
+  OPVET_EXPECT_OK(against(times), [](const at::Tensor& x, double scale) { return scale * x; }, x, 3.0);
+  EXPECT_NONFATAL_FAILURE(OPVET_EXPECT_OK(against(plus), "door::sound", x, 3.0), "it is -4.5, not 1.5");
+  EXPECT_THAT(rules_of(opvet::check(against(opvet::reference("aten::abs")), "door::sound.twice", x)),
+              ElementsAre("values/reference"));
+  EXPECT_THAT([&] { opvet::check(against(opvet::reference("aten::mm")), "door::sound.twice", x); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("does not take the arguments")));
+}
+
 TEST(Check, DoesNotPassARejectedCall) {
   const opvet::Report report = opvet::check("aten::mm", at::ones({2, 3}), at::ones({2, 3}));
   EXPECT_FALSE(report.passed);

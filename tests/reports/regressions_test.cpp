@@ -147,7 +147,7 @@ void expect_held(const Run& before, const Run& now, const std::string& why) {
 }
 
 TEST(Upgrade, ANewRuleIsShownAndGatesOnlyAfterAnUpdate) {
-  for (const Rule rule : {Rule::MetaRaises, Rule::RuntimeRejects}) {
+  for (const Rule rule : {Rule::MetaRaises, Rule::RuntimeRejects, Rule::ValuesPrecision, Rule::AutogradSecond, Rule::LayoutBounds}) {
     const auto now = library_run({sample_finding("m::a", rule, "")});
     expect_held(library_run(), now, "the rule is new");
     Gate gate = outdated_gate_from(library_run());
@@ -174,6 +174,10 @@ TEST(Upgrade, SoDoesWhatTheEarlierReleaseDidNotLookAt) {
   EXPECT_EQ(judge(outdated_gate_from(library_run()), library_run({finding})).exit_status(), 1);
   finding.message += ": TypeError: unsupported operand";
   expect_held(library_run(), library_run({finding}), "has widened");
+  finding.rule = Rule::LayoutUninitialized;
+  EXPECT_EQ(judge(outdated_gate_from(library_run()), library_run({finding})).exit_status(), 1);
+  finding.invented = Invented::Size;
+  expect_held(library_run(), library_run({finding}), "larger sizes");
   auto unchecked = library_run();
   unchecked.operators[0] = {
       .op = "m::a", .schema = unchecked.operators[0].schema, .reason = "it is too slow"};

@@ -44,7 +44,7 @@ TEST(Precision, CancellationSaturationAndStepsAreNoFaults) {
       [](const Tensor& x) { return (x * x).mean(-1) - x.mean(-1).square(); },
       [](const Tensor& x) { return 1 - (x * 4).tanh().square(); },
       [](const Tensor& x) { return (x * 10).floor(); },
-      [](const Tensor& x) { return x.argsort(-1); },
+      [](const Tensor& x) { return x.argsort(std::int64_t{-1}); },
       [](const Tensor& x) { return x - x.logsumexp(-1, true); },
   };
   for (const Unary& function : sound) {
