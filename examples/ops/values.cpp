@@ -30,7 +30,8 @@ at::Tensor energy(const at::Tensor& x) {
   const at::Tensor input = x.contiguous();
   return AT_DISPATCH_FLOATING_TYPES_AND(at::kBFloat16, x.scalar_type(), "energy", [&] {
     // In bfloat16 the sum stops growing at about 256 terms.
-    return at::scalar_tensor(sum_of_squares<scalar_t>(input.const_data_ptr<scalar_t>(), x.numel()), x.options());
+    return at::scalar_tensor(sum_of_squares<scalar_t>(input.const_data_ptr<scalar_t>(), x.numel()),
+                             x.options());
   });
 }
 
@@ -38,7 +39,8 @@ at::Tensor energy_fixed(const at::Tensor& x) {
   check_vector(x);
   const at::Tensor input = x.contiguous();
   return AT_DISPATCH_FLOATING_TYPES_AND(at::kBFloat16, x.scalar_type(), "energy", [&] {
-    return at::scalar_tensor(sum_of_squares<double>(input.const_data_ptr<scalar_t>(), x.numel()), x.options());
+    return at::scalar_tensor(sum_of_squares<double>(input.const_data_ptr<scalar_t>(), x.numel()),
+                             x.options());
   });
 }
 
@@ -51,15 +53,18 @@ at::Tensor sum_of_first(const at::Tensor& x, std::int64_t count) {
 }
 
 // The last block is read whole.
-at::Tensor block_sum(const at::Tensor& x) { return sum_of_first(x, (x.numel() + kBlock - 1) / kBlock * kBlock); }
+at::Tensor vector_sum(const at::Tensor& x) {
+  return sum_of_first(x, (x.numel() + kBlock - 1) / kBlock * kBlock);
+}
 
-at::Tensor block_sum_fixed(const at::Tensor& x) { return sum_of_first(x, x.numel()); }
+at::Tensor vector_sum_fixed(const at::Tensor& x) { return sum_of_first(x, x.numel()); }
 
 at::Tensor leaky_with_tail(const at::Tensor& x, double slope_in_tail) {
   TORCH_CHECK(x.is_floating_point(), "expected a floating tensor");
   const at::Tensor flat = x.flatten();
   const std::int64_t body = x.numel() / kBlock * kBlock;
-  return at::cat({at::leaky_relu(flat.slice(0, 0, body), 0.1), at::leaky_relu(flat.slice(0, body), slope_in_tail)})
+  return at::cat({at::leaky_relu(flat.slice(0, 0, body), 0.1),
+                  at::leaky_relu(flat.slice(0, body), slope_in_tail)})
       .view(x.sizes());
 }
 
@@ -101,8 +106,8 @@ TORCH_LIBRARY_FRAGMENT(example, m) {
   };
   define("energy", energy);
   define("energy_fixed", energy_fixed);
-  define("block_sum", block_sum);
-  define("block_sum_fixed", block_sum_fixed);
+  define("vector_sum", vector_sum);
+  define("vector_sum_fixed", vector_sum_fixed);
   define("leaky", leaky, {at::Tag::pointwise});
   define("leaky_fixed", leaky_fixed, {at::Tag::pointwise});
 

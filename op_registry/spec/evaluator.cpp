@@ -98,7 +98,7 @@ Value Evaluator::resolve(const std::string& name) {
   if (const auto place = info_.argument_index(name)) return unspecified(info_.arguments[*place]);
   if (name == "operator") return info_.name;
   if (auto value = constant(name)) return *std::move(value);
-  if (is_free_size(name)) return dice().size(0, kMaxDrawnSize);
+  if (is_free_size(name)) return dice().size(0, kMaxFarElements);
   if (const auto group = dtype_group(name); !group.empty())
     return draw_dtype(dice().chooser(), dice().reach(), group);
   throw ExpressionError(fmt::format("'{}' is not defined, and is no argument of {}", name, info_.name));

@@ -39,7 +39,7 @@ Invoke find_function(const OperatorInfo& info, const std::string& name) {
   try {
     return python_reference(info, py::module_::import("opvet._references").attr("find")(name));
   } catch (const py::error_already_set& error) {
-    throw InputError(fmt::format("cannot use the reference {}: {}", name, to_utf8(error.value())));
+    throw InputError(fmt::format("cannot use the reference {}: {}", name, to_utf8(py::str(error.value()))));
   }
 }
 

@@ -9,7 +9,11 @@ Subject with_reference(Subject subject, const Unary& reference) {
 }
 
 OperatorResult compared(const Unary& kernel, const Unary& reference, const Tensor& x = sample({4, 6})) {
-  return vet(with_reference(unary(kernel), reference), {x}, "values/reference");
+  const auto of_floats = [&](const Tensor& one) {
+    TORCH_CHECK(one.is_floating_point());
+    return kernel(one);
+  };
+  return vet(with_reference(unary(of_floats), reference), {x}, "values/reference");
 }
 
 Tensor row_sums(const Tensor& x) { return x.to(at::kDouble).sum(-1).to(x.scalar_type()); }
@@ -27,17 +31,18 @@ TEST(Reference, AFindingSaysHowManyElementsAreOffAndWhere) {
   const auto kernel = [](const Tensor& x) {
     return at::cat({x.narrow(1, 0, 32) * 2, x.narrow(1, 32, 8) * 0}, 1);
   };
-  const OperatorResult result =
-      vet(with_reference(unary(kernel), doubled), {at::full({2, 40}, 1.5)}, "values/reference", false);
+  const Tensor x = at::ones({2, 40});
+  x[0][35] = 1.5;
+  const OperatorResult result = vet(with_reference(unary(kernel), doubled), {x}, "values/reference", false);
   ASSERT_EQ(result.findings.size(), 1);
   EXPECT_THAT(result.findings[0].message, HasSubstr("in float32: output 0 is off in 16 of 80 elements, all "
-                                                    "from column 32 on: at [0, 32] it is 0, not 3 ± "));
+                                                    "from column 32 on: at [0, 35] it is 0, not 3 ± "));
 }
 
 TEST(Reference, AFaultInOneDtypeAloneIsFound) {
   for (const c10::ScalarType dtype : {at::kBFloat16, at::kHalf, at::kDouble, at::kLong}) {
-    const OperatorResult result =
-        compared([&](const Tensor& x) { return x * (x.scalar_type() == dtype ? 3 : 2); }, doubled);
+    const Subject subject = unary([&](const Tensor& x) { return x * (x.scalar_type() == dtype ? 3 : 2); });
+    const OperatorResult result = vet(with_reference(subject, doubled), {sample({4, 6})}, "values/reference");
     EXPECT_THAT(rules_of(result), ElementsAre("values/reference")) << dtype;
   }
 }
