@@ -19,6 +19,7 @@ namespace {
 constexpr auto kWidths =
     std::to_array<std::int64_t>({17, 31, 32, 33, 65, 128, 129, 255, 257, 513, 1025, 2049, 4096, 4097});
 constexpr auto kBriefWidths = std::to_array<std::int64_t>({65, 1025});
+constexpr std::int64_t kPastOneBlock = 65;
 constexpr std::size_t kMostSizes = 6;
 constexpr std::size_t kMostBriefSizes = 2;
 /// Offsets into a larger tensor overflow 16 bits.
@@ -147,6 +148,7 @@ class Expedition {
       if (step == Step::Checked) widest = sizes;
     }
     if (widest) visit(*widest, Special::Positive);
+    if (widest && !brief_) visit(with_size(usual_, place, kPastOneBlock), Special::Negative);
   }
 
   /// All sizes grow together, so that indices reach far too. If the operator refuses that, one grows alone.

@@ -2,6 +2,7 @@
 // the spec itself.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -56,6 +57,8 @@ struct ArgumentClaims {
   std::vector<Dtype> dtypes;  ///< Those that the spec can give it. Empty: any.
   std::string dtype_source;   ///< The spec ties the dtypes of arguments that have the same.
   bool bounded = false;       ///< The spec confines its values, so those near a call's may be invalid.
+
+  bool allows(Dtype dtype) const { return dtypes.empty() || std::ranges::count(dtypes, dtype) != 0; }
 };
 
 struct Tolerance {

@@ -25,6 +25,8 @@ constexpr std::uint64_t kFreshDraws = 2;
 constexpr double kPeerFactor = 3;
 /// An error of this many bounds is no accident of rounding, and needs no fresh draw.
 constexpr double kGross = 100;
+/// The smallest normal number of float16.
+constexpr double kNearZero = 0x1p-14;
 
 bool have_one_form(const at::Tensor& one, const at::Tensor& other) {
   return is_readable(one) && is_readable(other) && one.sizes() == other.sizes() &&
@@ -43,15 +45,15 @@ class Measurement {
     if (const std::optional<Raised> raised = find_exact())
       return {.kind = Kind::Unavailable, .doubt = raised->message};
     if (exact_.tensors.size() != actual_.tensors.size())
-      return of_other_form({"outputs", fmt::format("there are {} tensors, not {}", actual_.tensors.size(),
-                                                   exact_.tensors.size())});
+      return of_other_form({"outputs", fmt::format("the number of tensors is {}, not {}",
+                                                   actual_.tensors.size(), exact_.tensors.size())});
     Agreement all{.kind = Kind::Unavailable, .doubt = "it gives no numbers to compare"};
     for (std::size_t index = 0; index < actual_.tensors.size(); ++index) {
       if (!is_due(exact_, index)) continue;
       Agreement one = of_tensor(index);
       if (all.differs()) {
         std::ranges::move(one.mismatches, std::back_inserter(all.mismatches));
-      } else if (!one.holds() || all.kind == Kind::Unavailable) {
+      } else if (all.kind == Kind::Unavailable || (!one.holds() && one.kind != Kind::Unavailable)) {
         all = std::move(one);
       }
     }
@@ -86,8 +88,10 @@ class Measurement {
     for (std::size_t index = 0;
          standard.tensors.size() == actual_.tensors.size() && index < standard.tensors.size(); ++index) {
       if (!is_due(standard, index)) continue;
-      if (!has_numbers(standard, index) || !deviation_from(standard, index).offenders().empty()) return false;
-      any = true;
+      if (!has_numbers(standard, index)) return false;
+      const Deviation deviation = deviation_from(standard, index);
+      if (!deviation.offenders().empty()) return false;
+      any = any || deviation.has_exact_numbers();
     }
     return any;
   }
@@ -161,6 +165,30 @@ class Measurement {
     return *neighbours_;
   }
 
+  /// The standard's numbers once each exact zero is a small number: `size`, or with a seed about that, up or
+  /// down.
+  Numbers with_zeros_at(std::size_t index, double size, std::optional<std::uint64_t> seed) const {
+    std::vector<Value> values = base().values();
+    for (const Slot& slot : base().slots()) {
+      TensorValue& tensor = tensor_at(values, slot);
+      if (may_overlap(tensor)) tensor = made_contiguous(std::move(tensor));
+      replace_zeros(tensor, size, seed);
+    }
+    const Variant variant = vary(base(), std::move(values));
+    const Attempt<Outputs> observed = variant ? standard_.observe(*variant) : Raised{};
+    return observed && has_numbers(*observed, index) ? numbers_at(*observed, index) : Numbers();
+  }
+
+  /// An index among tied zeros stays when they all move together, and a count of positive elements does not.
+  void shift_at_tied_zeros(std::size_t index, const Numbers& exact, Numbers& shifts) const {
+    if (with_zeros_at(index, kNearZero, {}) != exact || with_zeros_at(index, -kNearZero, {}) != exact) return;
+    for (std::uint64_t number = 0; number < kNeighbours; ++number) {
+      const Numbers near = with_zeros_at(index, number % 2 == 0 ? kNearZero : -kNearZero, number / 2);
+      for (std::size_t i = 0; i < near.size(); ++i)
+        shifts[i] = std::max(shifts[i], distance(near[i], exact[i]));
+    }
+  }
+
   /// What is judged in float32; empty if the operator does not take that, or if it is the standard.
   const Outputs& in_single() {
     if (in_single_) return *in_single_;
@@ -179,6 +207,10 @@ class Measurement {
       for (std::size_t i = 0; i < shifts.size(); ++i)
         shifts[i] = std::max(shifts[i], distance(near[i], deviation.exact[i]));
     }
+    // An int8 is a quantized number, which moves by a step or two.
+    const bool is_index = !is_inexact(tensor) && tensor.scalar_type() != at::kChar;
+    if (is_index && standard_.source == Source::Reference)
+      shift_at_tied_zeros(index, deviation.exact, shifts);
     const Numbers peer =
         peer_ && *peer_ && has_numbers(**peer_, index) ? numbers_at(**peer_, index) : deviation.exact;
     const double from_single = allowance_.from_single(tensor);
@@ -187,8 +219,7 @@ class Measurement {
     const double absolute = allowance_.absolute(tensor);
     for (std::size_t i = 0; i < shifts.size(); ++i) {
       // An index that moves at all may be any other.
-      const double noise =
-          !is_inexact(tensor) && shifts[i] > 0 ? INFINITY : allowance_.amplification() * shifts[i];
+      const double noise = is_index && shifts[i] > 0 ? INFINITY : allowance_.amplification() * shifts[i];
       const double unsteady = distance(single[i], deviation.exact[i]);
       deviation.bounds[i] += absolute + noise + (kPeerFactor * distance(peer[i], deviation.exact[i])) +
                              (unsteady > 0 ? from_single * unsteady : 0);
@@ -226,7 +257,9 @@ class Measurement {
                           : form_difference(tensor, exact).value_or("")));
     }
     const Deviation rounded = deviation_from(exact_, index);
-    if (rounded.offenders().empty()) return {Kind::Rounding};
+    if (rounded.offenders().empty())
+      return rounded.has_exact_numbers() ? Agreement{Kind::Rounding}
+                                         : Agreement{.kind = Kind::Unavailable, .doubt = "it gives only NaN"};
     Deviation deviation = rounded;
     widen(deviation, index);
     if (const auto offenders = deviation.offenders(); !offenders.empty())
@@ -245,6 +278,8 @@ class Measurement {
     mismatch.is_not_finite = !std::isfinite(deviation.actual[worst]);
     if (!std::isfinite(deviation.exact[worst])) {
       mismatch.doubt = "the exact result is not finite, and a kernel may choose what to give then";
+    } else if (!is_inexact(actual_.tensors[index]) && !allowance_.has_finite_inputs()) {
+      mismatch.doubt = "an input is not finite, and a kernel may choose where that ranks";
     } else if (mismatch.is_not_finite && epsilon_of(trial_) == kHalfEpsilon) {
       mismatch.doubt = "an intermediate result may be beyond the narrow range of float16";
     }
@@ -287,11 +322,14 @@ class Measurement {
   bool is_gross_ = false;
 };
 
+/// Values that somebody chose may have a structure that matters, such as a large mean, so they keep their
+/// ratios.
 Variant fresh_draw(const Trial& trial, std::uint64_t number) {
   std::vector<Value> values = trial.values();
   for (std::size_t slot = 0; slot < trial.slots().size(); ++slot) {
     if (!trial.subject().claims.argument(trial.argument_name(slot)).bounded)
-      redraw_nearby(tensor_at(values, trial.slots()[slot]), number);
+      redraw_nearby(tensor_at(values, trial.slots()[slot]), number,
+                    /*keeps_ratios=*/trial.call().origin == Origin::Given);
   }
   return with_other_seed(trial, std::move(values), number);
 }

@@ -33,6 +33,8 @@ double root_mean_square(const Numbers& numbers) {
   return std::sqrt(squares / static_cast<double>(std::max<std::size_t>(numbers.size(), 1)));
 }
 
+double without_sign_of_nan(double number) { return std::isnan(number) ? std::abs(number) : number; }
+
 Shape index_of(std::size_t element, const Shape& shape) {
   Shape index(shape.size());
   for (std::size_t d = shape.size(); d-- > 0;) {
@@ -72,6 +74,10 @@ std::string whereabouts(const std::vector<Shape>& indices, const Shape& shape) {
 
 std::vector<std::size_t> Deviation::offenders() const { return beyond(errors, bounds); }
 
+bool Deviation::has_exact_numbers() const {
+  return std::ranges::any_of(exact, [](double one) { return !std::isnan(one); });
+}
+
 bool Deviation::would_pass_zeros() const {
   Numbers sizes(exact.size());
   std::ranges::transform(exact, sizes.begin(),
@@ -99,12 +105,13 @@ std::string Deviation::describe(const std::vector<std::size_t>& elements) const 
   for (const std::size_t element : elements) indices.push_back(index_of(element / parts, shape));
   indices.erase(std::ranges::unique(indices).begin(), indices.end());
   const std::size_t worst = worst_of(elements);
-  const std::string values = fmt::format("{}is {:.7g}, not {:.7g}{}",
-                                         parts == 1       ? "it "
-                                         : worst % 2 == 0 ? "the real part "
-                                                          : "the imaginary part ",
-                                         actual[worst], exact[worst],
-                                         bounds[worst] == 0 ? "" : fmt::format(" ± {:.2g}", bounds[worst]));
+  const std::string values =
+      fmt::format("{}is {:.7g}, not {:.7g}{}",
+                  parts == 1       ? "it "
+                  : worst % 2 == 0 ? "the real part "
+                                   : "the imaginary part ",
+                  without_sign_of_nan(actual[worst]), without_sign_of_nan(exact[worst]),
+                  bounds[worst] == 0 ? "" : fmt::format(" ± {:.2g}", bounds[worst]));
   if (count == 1) return "is off: " + values;
   return fmt::format("is off in {} of {} elements{}: at [{}] {}", indices.size(), count,
                      whereabouts(indices, shape), fmt::join(index_of(worst / parts, shape), ", "), values);

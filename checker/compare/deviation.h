@@ -18,6 +18,9 @@ struct Deviation {
   /// tensor cover their errors: a few trial moves find only some of the elements that lie at a jump or a tie.
   std::vector<std::size_t> offenders() const;
 
+  /// Not every one is NaN.
+  bool has_exact_numbers() const;
+
   /// The bounds say nothing, since zeros would keep them too.
   bool would_pass_zeros() const;
 

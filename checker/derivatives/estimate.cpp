@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "checker/compare/numbers.h"
+
 namespace opvet {
 namespace {
 
@@ -14,6 +16,7 @@ constexpr std::array kBFloat16Steps = {0x1p-3, 0x1p-4};
 
 /// The points aside lie this many steps away, so that a kink at the point itself is out of their reach.
 constexpr double kAsideSteps = 6;
+constexpr double kLeastHalfResult = 0x1p-6;
 
 bool moves(const Slope& slope) {
   return std::isfinite(slope.spread) && (slope.value != 0 || slope.spread != 0);
@@ -80,6 +83,8 @@ Estimate estimate_derivative(const RealFunction& function, const Numbers& point,
     results[k] = std::move(*result);
   }
   const auto& [far_left, left, centre, right, far_right] = results;
+  // Half precision has no digits to spare for terms near 1 that may have cancelled.
+  const double least = function.is_half() ? std::clamp(largest_of(centre), kLeastHalfResult, 1.0) : 1.0;
   Estimate estimate(centre.size());
   for (std::size_t i = 0; i < centre.size(); ++i) {
     const double narrow = (right[i] - left[i]) / (2 * step);
@@ -91,7 +96,7 @@ Estimate estimate_derivative(const RealFunction& function, const Numbers& point,
     const double kink = ((4 * near_bend) - far_bend) / (2 * step);
     estimate[i] = {.value = ((4 * narrow) - wide) / 3,
                    .spread = std::abs(narrow - wide) + std::abs(kink),
-                   .rounding = function.epsilon * std::max(std::abs(centre[i]), 1.0) / step,
+                   .rounding = function.epsilon * std::max(std::abs(centre[i]), least) / step,
                    .result = centre[i]};
   }
   if (function.has_tiny_results) scale_to_tiny_results(estimate, function.epsilon, step);

@@ -14,6 +14,7 @@ constexpr int kMostElements = 4;
 
 /// Beyond this, or below its inverse, a step may pass over whole stairs of `floor` or teeth of `fmod`.
 constexpr double kOutrunsStep = 0x1p12;
+constexpr double kOutrunsHalfStep = 8;
 
 /// A kernel that takes any memory for float32 accepts float64, and computes nonsense.
 bool computes_the_same(const Trial& wide, const Trial& trial) {
@@ -84,7 +85,8 @@ Judgement judge_argument(const Trial& precise, std::size_t slot, const std::vect
   if (verdict.kind != Judgement::Kind::Wrong) return verdict;
   // In double precision the operator survived these values, so its formula should too.
   if (!verdict.is_finite && epsilon_of(precise) == kDoubleEpsilon) return verdict;
-  auto values = tamed(precise.values(), verdict.is_finite ? kOutrunsStep : kNearOverflow);
+  const double limit = epsilon_of(precise) > kSingleEpsilon ? kOutrunsHalfStep : kOutrunsStep;
+  auto values = tamed(precise.values(), verdict.is_finite ? limit : kNearOverflow);
   if (!values) return verdict;
   const auto witness = prepare(precise, std::move(*values), precise.call().context);
   if (!witness || !derivatives(*witness).has_graph_of(derivatives(precise)) ||

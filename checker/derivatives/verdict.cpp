@@ -1,6 +1,7 @@
 #include "checker/derivatives/verdict.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -25,8 +26,32 @@ constexpr double kSteepest = 1e3;
 /// elements.
 constexpr std::size_t kDiluting = 16;
 
+/// An argument whose elements are all below this may matter at its own scale, as a norm's does.
+constexpr double kSmallArgument = 0.25;
+
 /// The signs of the weights of the outputs.
 enum class Weighting : std::uint8_t { Random, Positive, OfResults, OfSlopes };
+
+/// A line along which the errors of a usual slip add up, where a random one lets them cancel.
+struct CoherentLine {
+  std::string_view along;
+  Weighting weighting;
+  /// What the size of a random component is multiplied by, given the element and whether it ends a row.
+  double (*factor)(double element, bool is_last);
+};
+
+/// The first two show an error of low rank. Half precision needs the others, as its tolerance is wide.
+constexpr std::size_t kLinesInAnyPrecision = 2;
+constexpr auto kCoherentLines = std::to_array<CoherentLine>({
+    {"the argument itself", Weighting::OfResults,
+     [](double element, bool) { return std::clamp(element, -1.0, 1.0); }},
+    {"a positive direction", Weighting::Positive, [](double, bool) { return 1.0; }},
+    {"its positive elements", Weighting::OfSlopes,
+     [](double element, bool) { return element > 0 ? 1.0 : 0.0; }},
+    {"its negative elements", Weighting::OfSlopes,
+     [](double element, bool) { return element < 0 ? 1.0 : 0.0; }},
+    {"its last column", Weighting::OfSlopes, [](double, bool is_last) { return is_last ? 1.0 : 0.0; }},
+});
 
 struct Sum {
   double total = 0;
@@ -60,6 +85,7 @@ struct Line {
   std::uint64_t seed = 0;
   Weighting weighting = Weighting::Random;
   bool skirts_singularity = false;  ///< The direction leaves out elements whose gradient is not finite.
+  bool is_partial = false;
 };
 
 struct Comparison {
@@ -85,6 +111,11 @@ class Judge {
 
   Judgement run() {
     Judgement verdict = within_structure();
+    if (const double largest = largest_of(point(/*nudged=*/false));
+        verdict.kind == Kind::Unsure && largest > 0 && largest < kSmallArgument) {
+      reach_ = largest;
+      verdict = within_structure();
+    }
     if (verdict.kind != Kind::Right) verdict = within_apparent_structures().value_or(verdict);
     if (verdict.kind == Kind::Unsure) verdict = against_each_other().value_or(verdict);
     verdict.runs = runs_;
@@ -93,7 +124,9 @@ class Judge {
 
  private:
   Numbers direction(std::uint64_t seed) const {
-    return random_direction(partial_.argument(), structure_, seed);
+    Numbers direction = random_direction(partial_.argument(), structure_, seed);
+    for (double& component : direction) component *= reach_;
+    return direction;
   }
 
   Numbers point(bool nudged) const {
@@ -139,28 +172,29 @@ class Judge {
       if (agreements == agreements_needed && !suspect) break;
     }
     if (agreements == 0 || suspect) return std::nullopt;
-    for (const Weighting weighting : {Weighting::OfResults, Weighting::Positive}) {
+    for (const CoherentLine& kind :
+         std::span(kCoherentLines)
+             .first(function_.is_half() ? kCoherentLines.size() : kLinesInAnyPrecision)) {
       if (number_count(partial_.argument()) < kDiluting || structure_ != Structure::General) break;
-      const Comparison comparison = along_coherent_line(nudged, step, weighting, 0);
-      if (comparison.kind == Kind::Wrong &&
-          along_coherent_line(nudged, step, weighting, 1).kind == Kind::Wrong)
+      const Comparison comparison = along_coherent_line(nudged, step, kind, 0);
+      if (comparison.kind == Kind::Wrong && along_coherent_line(nudged, step, kind, 1).kind == Kind::Wrong)
         return accuse(comparison, nudged);
     }
     return Judgement{Kind::Right};
   }
 
-  /// Roughly along the argument with the results as weights, or along all-ones with positive ones.
-  Comparison along_coherent_line(bool nudged, double step, Weighting weighting, std::uint64_t attempt) {
+  Comparison along_coherent_line(bool nudged, double step, const CoherentLine& kind, std::uint64_t attempt) {
     const std::uint64_t seed = mix(seed_, attempt);
-    Line line{point(nudged), direction(seed), step, seed, weighting};
+    const auto width = static_cast<std::size_t>(partial_.argument().size(-1));
+    Line line{point(nudged), direction(seed), step, seed, kind.weighting};
     for (std::size_t i = 0; i < line.point.size(); ++i) {
-      const bool is_along_it = weighting == Weighting::OfResults && line.direction[i] != 0;
-      line.direction[i] =
-          std::abs(line.direction[i]) * (is_along_it ? std::clamp(line.point[i], -1.0, 1.0) : 1);
+      if (line.direction[i] != 0)
+        line.direction[i] = std::abs(line.direction[i]) * kind.factor(line.point[i], (i + 1) % width == 0);
     }
     line.skirts_singularity = true;  // It does not move the zeros.
+    line.is_partial = kind.weighting == Weighting::OfSlopes;
     Comparison comparison = along_line(std::move(line));
-    comparison.along = weighting == Weighting::OfResults ? "the argument itself" : "a positive direction";
+    comparison.along = kind.along;
     return comparison;
   }
 
@@ -238,6 +272,8 @@ class Judge {
       if (line.weighting == Weighting::Positive) weights[i] = std::abs(weights[i]);
       if (line.weighting == Weighting::OfResults) weights[i] = std::copysign(weights[i], estimate[i].result);
       if (line.weighting == Weighting::OfSlopes) weights[i] = std::copysign(weights[i], estimate[i].value);
+      // The results that a part of the argument does not reach would only add their rounding.
+      if (line.is_partial && estimate[i].value == 0) weights[i] = 0;
       weights[i] *=
           estimate[i].is_stable() ? kSteepest / std::max(std::abs(estimate[i].value), kSteepest) : 0;
     }
@@ -349,6 +385,9 @@ class Judge {
     }
     if (wrong.left_out && !wrong.pass->forward)
       return fmt::format("gives {} no gradient{}, though the result depends on it", name_, when);
+    if (std::isnan(wrong.formula))
+      return fmt::format("has NaN in its {} {}{}, where finite differences are finite",
+                         wrong.pass->forward ? "tangent in" : "gradient for", name_, when);
     return fmt::format("has a wrong {} {}{}: along {} it says {:.6g}, and finite differences {:.6g}",
                        wrong.pass->forward ? "tangent in" : "gradient for", name_, when, wrong.along,
                        wrong.formula, wrong.reference);
@@ -362,6 +401,7 @@ class Judge {
   RealFunction function_;
   std::uint64_t seed_;
   Structure structure_;
+  double reach_ = 1;  ///< It scales every direction.
   std::int64_t runs_ = 0;
 };
 

@@ -80,8 +80,7 @@ struct Evidence {
     }
     if (!has_any(invented, Invented::Dtype | Invented::DtypeKind)) return {};
     const std::string outside = argument_where([&](std::size_t argument, const TensorValue& tensor) {
-      const std::vector<Dtype> allowed = claims.argument(info.arguments[argument].name).dtypes;
-      return !allowed.empty() && std::ranges::count(allowed, tensor.dtype) == 0;
+      return !claims.argument(info.arguments[argument].name).allows(tensor.dtype);
     });
     return outside.empty() ? of_tied_dtypes() : fmt::format("the dtype of {} is outside the spec", outside);
   }

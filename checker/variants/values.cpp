@@ -54,10 +54,21 @@ void jitter(TensorValue& tensor, double step, std::uint64_t seed, double least, 
   }
 }
 
-void redraw_nearby(TensorValue& tensor, std::uint64_t seed) {
+void replace_zeros(TensorValue& tensor, double size, std::optional<std::uint64_t> seed) {
+  if (!is_inexact(tensor.dtype) || !tensor.data) return;
+  auto& data = std::get<Numbers>(*tensor.data);
+  const Numbers factors = seed ? random_numbers(data.size(), *seed) : Numbers(data.size(), 1);
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    if (data[i] == 0) data[i] = size * factors[i];
+  }
+}
+
+void redraw_nearby(TensorValue& tensor, std::uint64_t seed, bool keeps_ratios) {
   if (!is_inexact(tensor.dtype) || !tensor.data) return;
   for (double& number : std::get<Numbers>(*tensor.data))
-    number *= 1 - (0.2 * Random(mix(seed, std::bit_cast<std::uint64_t>(std::abs(number)))).unit());
+    number *=
+        1 -
+        (0.2 * Random(mix(seed, keeps_ratios ? 0 : std::bit_cast<std::uint64_t>(std::abs(number)))).unit());
 }
 
 void move_off_round_numbers(TensorValue& tensor) {

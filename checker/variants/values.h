@@ -21,8 +21,11 @@ std::optional<std::vector<Value>> tamed(std::vector<Value> values, double limit)
 /// A smaller one moves as if it were `least`, and a zero as if it were `zero`.
 void jitter(TensorValue& tensor, double step, std::uint64_t seed, double least = 1e-20, double zero = 1e-20);
 
+/// Makes each zero of a floating tensor `size`, or with a seed about that, of either sign.
+void replace_zeros(TensorValue& tensor, double size, std::optional<std::uint64_t> seed);
+
 /// Makes each element of a floating tensor up to a fifth smaller. Equal magnitudes stay equal.
-void redraw_nearby(TensorValue& tensor, std::uint64_t seed);
+void redraw_nearby(TensorValue& tensor, std::uint64_t seed, bool keeps_ratios = false);
 
 /// Moves the values off round numbers. Equal values stay equal, and zeros stay zero.
 void move_off_round_numbers(TensorValue& tensor);

@@ -18,6 +18,7 @@ double special_number(Special special, const std::vector<double>& data, std::siz
     case Special::Spread: return kSpread * data[i];
     case Special::MaskedRow: return i < width ? static_cast<float>(data[i] - kMaskedBy) : data[i];
     case Special::Positive: return std::abs(data[i]);
+    case Special::Negative: return -std::abs(data[i]);
     default: return data[i];
   }
 }

@@ -20,6 +20,7 @@ enum class Special : std::uint8_t {
   Spread,     ///< Logits of up to 128, whose exponentials overflow float32.
   MaskedRow,  ///< The first row lies 60,000 below the others, as after adding a mask.
   Positive,   ///< So that the terms of a long sum do not cancel.
+  Negative,   ///< So that a block padded with zeros spoils a maximum.
 };
 
 /// What may be done to an argument's values without breaking a precondition.

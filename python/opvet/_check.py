@@ -1,5 +1,6 @@
 import operator
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -73,6 +74,9 @@ def check(
         words(mutates_args),
     )
     report = run_checks(op, args, kwargs, options, reference=_as_function(reference))
+    outcome = report.checks.get("reference")
+    if outcome is not None and outcome.status in ("unchecked", "inconclusive"):
+        warnings.warn(f"nothing was compared with the reference: {outcome.reason}", stacklevel=2)
     if raise_exception and not report.passed:
         raise CheckFailed(report)
     return report

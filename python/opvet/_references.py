@@ -8,7 +8,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from opvet._subject import flat_results
+from opvet._subject import flat_results, with_tensors
 
 # What `--import` named. A spec can reach nothing else.
 imported: dict[str, ModuleType] = {}
@@ -51,4 +51,4 @@ def call(
 ) -> list[Any]:
     """A function without a parameter for an `out` returns that result instead."""
     wanted = {name: out for name, out in outs.items() if _takes(function, name)}
-    return flat_results(function(*args, **kwargs, **wanted))
+    return flat_results(with_tensors(function)(*args, **kwargs, **wanted))

@@ -63,7 +63,7 @@ def run_checks(
         found = engine.check_operator(name, args, kwargs, options, only_check, compare, reference)
     elif callable(op):
         tensors, function = _over_tensors(op, args, kwargs)
-        plain = None if reference is None else _over_tensors(reference, args, kwargs)[1]
+        plain = None if reference is None else _over_tensors(with_tensors(reference), args, kwargs)[1]
         found = engine.check_function(name_of(op), function, tensors, options, only_check, compare, plain)
     else:
         raise TypeError(f"expected an operator or a callable, not {type(op).__name__}")
@@ -125,6 +125,15 @@ def _over_tensors(
         )
 
     return tensors, call
+
+
+def with_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same function, but for NumPy's results, which become tensors."""
+
+    def is_numpy(result: object) -> bool:
+        return hasattr(result, "__array_interface__")
+
+    return lambda *args, **kwargs: pytree.tree_map_only(is_numpy, torch.as_tensor, function(*args, **kwargs))
 
 
 def flat_results(result: Any) -> list[Any]:

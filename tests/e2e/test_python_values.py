@@ -144,6 +144,35 @@ def test_check_takes_a_function_or_an_operator_as_its_reference(subject):
         api.check(subject, (x,), reference=torch.abs, select="values")
 
 
+@pytest.mark.parametrize("subject", [torch.ops.aten.neg, lambda x: -x])
+def test_a_reference_may_return_an_array_and_one_that_never_runs_gives_a_warning(subject):
+    x = torch.tensor([0.5, -1.5])
+    with pytest.raises(api.CheckFailed, match="differs from its reference"):
+        api.check(subject, (x,), reference=lambda x: x.detach().numpy(), select="values")
+    with pytest.warns(UserWarning, match="nothing was compared with the reference.*missing 1 required"):
+        api.check(subject, (x,), reference=lambda x, dim: -x, select="values")
+
+
+def test_pytorchs_silence_within_a_functions_jvp_is_not_its_authors_fault():
+    class Sine(torch.autograd.Function):
+        @staticmethod
+        def forward(x):
+            return x.sin()
+
+        @staticmethod
+        def setup_context(ctx, inputs, output):
+            ctx.save_for_backward(*inputs)
+            ctx.save_for_forward(*inputs)
+
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * ctx.saved_tensors[0].cos()
+
+        jvp = backward
+
+    assert api.check(Sine.apply, (torch.tensor([0.5, -1.5]),), select="autograd").checks["second"].status == "pass"
+
+
 def test_a_second_derivative_may_be_refused_but_not_silently_zero():
     def square(backward):
         class Square(torch.autograd.Function):

@@ -28,7 +28,7 @@ Variant complex_twin(const Trial& precise) {
     if (kind_of(tensor.dtype) == DtypeKind::Complex) return nullptr;
     if (tensor.dtype != Dtype::Float64 || tensor.layout != Layout::Strided) continue;
     const ArgumentClaims claims = precise.subject().claims.argument(precise.argument_name(slot));
-    if (!claims.dtypes.empty() && std::ranges::count(claims.dtypes, Dtype::Complex128) == 0) return nullptr;
+    if (!claims.allows(Dtype::Complex128)) return nullptr;
     tensor = with_dtype(tensor, Dtype::Complex128);
     if (claims.structure != Structure::General || !tensor.data) continue;
     auto& data = std::get<Numbers>(*tensor.data);
@@ -124,7 +124,8 @@ void check_gradient(const Trial& trial, Findings& findings) {
   if (!precise)
     return findings.undecided("the operator needs its arguments to share memory, or to keep their layout");
   findings.not_applicable("the differentiable arguments or outputs are empty, or not dense");
-  if (epsilon_of(*precise) > kSingleEpsilon) findings.remark("in half precision only gross errors show");
+  if (epsilon_of(*precise) > kSingleEpsilon)
+    findings.remark("in half precision only gross errors show; a reference shows smaller ones");
   if (judge_arguments(*precise, trial, "", findings)) return;
   if (!trial.settings().variants || trial.call().origin == Origin::Given || trial.position() != 0) return;
   if (const Variant twin = complex_twin(*precise))

@@ -36,10 +36,18 @@ class SecondDerivatives {
                     "has a second derivative that is silently zero: its backward calls an operator for which "
                     "no derivative is registered");
     }
-    if (judge(Mode::Backward) && has_tangents_) judge(Mode::Forward);
+    if (judge(Mode::Backward) && has_tangents_ && !has_python_function()) judge(Mode::Forward);
   }
 
  private:
+  /// PyTorch turns forward AD off in the `jvp` of an `autograd.Function`, so no author can mend its tangent.
+  /// The names of ATen's nodes end in a number.
+  bool has_python_function() const {
+    const Attempt<Graph> graph =
+        record_graph(precise_, precise_.arguments().fresh(), derivatives(precise_).slots());
+    return graph && has_node(*graph, "Backward");
+  }
+
   void report(const std::string& concerns, const std::string& text, bool is_finite = true) {
     Fault fault{.rule = Rule::AutogradSecond,
                 .concerns = is_opaque_ ? "" : concerns,

@@ -58,6 +58,7 @@ void check_bounds(const Trial& trial, Findings& findings) {
     if (!holds(results_beside(0), results_beside(filler))) return;
     if (analysis.runs() && !holds(gradients_beside(analysis, 0), gradients_beside(analysis, filler))) return;
   }
+  if (is_thorough(trial)) holds(results_beside(0), results_beside(-1000));
 }
 
 }  // namespace opvet

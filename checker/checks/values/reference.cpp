@@ -7,6 +7,7 @@
 
 #include "checker/checks/all.h"
 #include "checker/checks/values/shared.h"
+#include "checker/compare/values.h"
 #include "checker/variants/precisions.h"
 #include "checker/variants/sweep.h"
 
@@ -37,6 +38,7 @@ class ReferenceComparison {
                             .precision = Dtype::Float64};
     const Agreement agreement = agree(trial_, standard);
     if (agreement.kind == Agreement::Kind::Unavailable) {
+      if (holds_no_values(trial_.expected())) return false;
       findings_.skipped(fmt::format("the reference{} fails {}: {}", slots.empty() ? "" : "'s backward",
                                     precision_words(trial_), agreement.doubt));
       return false;
@@ -54,6 +56,14 @@ class ReferenceComparison {
   Subject reference_;
 };
 
+bool has_dtypes_of_its_spec(const Trial& trial) {
+  for (std::size_t slot = 0; slot < trial.slots().size(); ++slot) {
+    if (!trial.subject().claims.argument(trial.argument_name(slot)).allows(trial.tensor(slot).dtype))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void check_reference(const Trial& trial, Findings& findings) {
@@ -67,7 +77,8 @@ void check_reference(const Trial& trial, Findings& findings) {
   for (const Case* one : sweep_of(trial).cases()) {
     const bool is_other_kind =
         has_any(one->trial->changes(), kUnusualChanges) || first_floating_input(*one->trial) == nullptr;
-    if (one->accepted && one->change == Change::Uniform && is_other_kind)
+    if (one->accepted && one->change == Change::Uniform && is_other_kind &&
+        has_dtypes_of_its_spec(*one->trial))
       ReferenceComparison(*one->trial, trial, findings).run();
   }
 }

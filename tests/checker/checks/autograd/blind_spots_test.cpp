@@ -63,6 +63,43 @@ TEST(GradientBlindSpots, AKernelThatTakesOnlyHalfPrecisionGetsAVerdict) {
   }
 }
 
+Subject only_in(c10::ScalarType dtype, const Unary& forward, const Unary& slope) {
+  const auto checked = [=](const Tensor& x) {
+    TORCH_CHECK(x.scalar_type() == dtype, "only one dtype");
+    return forward(x.to(at::kFloat)).to(dtype);
+  };
+  return with_backward(checked, [=](const Tensor& x, const Tensor& grad) {
+    return (grad * slope(x.to(at::kFloat))).to(dtype);
+  });
+}
+
+TEST(GradientBlindSpots, ErrorsThatCancelOverAWideHalfTensorAreFound) {
+  const Unary silu = [](const Tensor& x) { return at::silu(x); };
+  const Unary slope = [](const Tensor& x) { return at::silu_backward(at::ones_like(x), x); };
+  const Unary without_tail = [&](const Tensor& x) { return slope(x) * (at::arange(257) < 256); };
+  const Tensor x = sample({8, 257}, at::kHalf);
+  EXPECT_THAT(faults(only_in(at::kHalf, silu, at::sigmoid), x), ElementsAre("error autograd/wrong x"));
+  EXPECT_THAT(faults(only_in(at::kHalf, silu, without_tail), x), ElementsAre("error autograd/wrong x"));
+  EXPECT_THAT(faults(only_in(at::kHalf, silu, slope), x), IsEmpty());
+}
+
+TEST(GradientBlindSpots, AHalfStepThatPassesOverWavesBlamesNobody) {
+  const Subject snake = only_in(
+      at::kBFloat16, [](const Tensor& x) { return x + x.sin().square(); },
+      [](const Tensor& x) { return 1 + (2 * x).sin(); });
+  for (const double x : {40, 70, 100, 200})
+    EXPECT_THAT(faults(snake, at::full({1}, x, at::kBFloat16)), IsEmpty()) << x;
+}
+
+TEST(GradientBlindSpots, ASmallArgumentIsMovedAtItsOwnScale) {
+  const auto logarithm = [](double sign) {
+    return only_in(
+        at::kFloat, [](const Tensor& x) { return x.abs().log(); }, [=](const Tensor& x) { return sign / x; });
+  };
+  EXPECT_THAT(faults(logarithm(-1), sample({5}) / 300), ElementsAre("error autograd/wrong x"));
+  EXPECT_EQ(answer(vet(logarithm(1), {sample({5}) / 300}, "autograd/wrong"), "gradient"), "pass");
+}
+
 TEST(GradientBlindSpots, AnArgumentWithoutAVerdictIsNoPass) {
   const Subject subject = with_formulas(
       {"x", "steps"},

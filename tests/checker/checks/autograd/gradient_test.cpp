@@ -116,7 +116,7 @@ TEST(Gradient, ANanGradientWhereTheFunctionIsSmoothIsWrong) {
       with_backward([](const Tensor& x) { return x.prod(); },
                     [](const Tensor& x, const Tensor& grad) { return grad * x.prod() / x; });
   EXPECT_EQ(verdict(product, {at::tensor({2.0F, 1.0F, 3.0F})}), "pass");
-  EXPECT_THAT(verdict(product, {at::tensor({2.0F, 0.0F, 3.0F})}), HasSubstr("nan"));
+  EXPECT_THAT(verdict(product, {at::tensor({2.0F, 0.0F, 3.0F})}), HasSubstr("has NaN"));
 }
 
 TEST(Gradient, KinksTiesAndJumpsAreNotBlamed) {
@@ -155,7 +155,7 @@ TEST(Gradient, AFormulaThatOverflowsWhereTheOperatorDoesNotIsWrong) {
   const Subject naive =
       with_backward(softplus, [](auto& x, auto& grad) { return grad * x.exp() / (1 + x.exp()); });
   const Subject stable = with_backward(softplus, [](auto& x, auto& grad) { return grad * x.sigmoid(); });
-  EXPECT_THAT(verdict(naive, {at::tensor({1e30F})}), HasSubstr("nan"));
+  EXPECT_THAT(verdict(naive, {at::tensor({1e30F})}), HasSubstr("has NaN"));
   EXPECT_EQ(verdict(stable, {at::tensor({1e30F})}), "pass");
 }
 

@@ -19,6 +19,11 @@ TEST(Bounds, AnUnmaskedLoadIsAnErrorUnlessTheBlocksAreFull) {
   EXPECT_THAT(faults(subject, 8), IsEmpty());
 }
 
+TEST(Bounds, ALoadThatOnlyANegativeNeighbourShowsIsFound) {
+  EXPECT_THAT(faults(unary([](const Tensor& x) { return (whole_blocks(x) < 0).sum(); }), 7),
+              ElementsAre("error layout/bounds output 0"));
+}
+
 TEST(Bounds, AMaskMustSelectAndNotMultiply) {
   const auto masked = [](bool multiplies) {
     return unary([=](const Tensor& x) {

@@ -90,6 +90,41 @@ TEST(Reference, ATieMayBreakEitherWayButAZeroMustCount) {
               ElementsAre("error values/reference output 0"));
 }
 
+TEST(Reference, ZerosMayTieToo) {
+  EXPECT_THAT(found(compared([](const Tensor& x) { return 2 - x.flip(0).argmax(); },
+                             [](const Tensor& x) { return x.argmax(); }, at::tensor({0.0F, -1.0F, 0.0F}))),
+              IsEmpty());
+}
+
+TEST(Reference, AQuantizedNumberMayMoveByAStepButNotWrapAround) {
+  const auto quantizer = [](double top) {
+    return [=](const Tensor& x) {
+      return (x.to(at::kFloat) * 64).round().clamp(-128, top).to(at::kInt).to(at::kChar);
+    };
+  };
+  const Tensor x = at::tensor({2.0F, 0.3F, -1.1F}).to(at::kBFloat16);
+  const auto faults = [&](double top) {
+    return found(vet(with_reference(unary(quantizer(top)), quantizer(127)), {x}, "values/reference", false));
+  };
+  EXPECT_THAT(faults(128), ElementsAre("error values/reference output 0"));
+  EXPECT_THAT(faults(127), IsEmpty());
+}
+
+TEST(Reference, AGivenCallKeepsItsLargeMeanWhenItIsDrawnAgain) {
+  const auto variance = [](const Tensor& x) { return x.var(-1, /*unbiased=*/false); };
+  const auto faults = [&](const Unary& kernel) {
+    return found(
+        vet(with_reference(unary(kernel), variance), {sample({4, 64}) + 1000}, "values/reference", false));
+  };
+  EXPECT_THAT(faults([](const Tensor& x) { return x.square().mean(-1) - x.mean(-1).square(); }),
+              ElementsAre("error values/reference output 0"));
+  EXPECT_THAT(faults([](const Tensor& x) { return (x - x.mean(-1, true)).square().mean(-1); }), IsEmpty());
+}
+
+TEST(Reference, AReferenceOfOnlyNaNComparesNothing) {
+  EXPECT_EQ(answer(compared(doubled, [](const Tensor& x) { return x * NAN; }), "reference"), "unchecked");
+}
+
 TEST(Reference, NaNInPlaceOfANumberIsAnErrorAndTheReverseOutsideTheDomainIsNot) {
   const auto softmax = [](const Tensor& x) { return x.softmax(-1); };
   const Tensor logits = sample({4, 6}) * 60;
