@@ -1,4 +1,4 @@
-"""PyTorch's decompositions as references of ATen's operators, to count the false alarms of `values/reference`.
+"""PyTorch's decompositions as references of ATen, to count the false alarms of `values/reference`.
 
 `bound.py` imports this module into opvet, and writes the spec that names its functions.
 """
@@ -24,6 +24,10 @@ def _adopt(op: torch._ops.OpOverload, decomposition: Callable[..., Any]) -> None
 
 
 for _op, _decomposition in decomposition_table.items():
-    if isinstance(_op, torch._ops.OpOverload) and _op.namespace == "aten" and not _op._schema.is_mutable:
-        if torch._C._dispatch_has_kernel(_op.name()):
-            _adopt(_op, _decomposition)
+    if (
+        isinstance(_op, torch._ops.OpOverload)
+        and _op.namespace == "aten"
+        and not _op._schema.is_mutable
+        and torch._C._dispatch_has_kernel(_op.name())
+    ):
+        _adopt(_op, _decomposition)

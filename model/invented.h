@@ -10,7 +10,7 @@
 namespace opvet {
 
 /// A set of changes.
-enum class Invented : std::uint32_t {
+enum class Invented : std::uint16_t {
   Nothing = 0,
   Form = 1U << 0U,  ///< It was made from a call of the functional or the forward operator.
   RequiresGrad = 1U << 1U,

@@ -20,6 +20,7 @@ std::vector<std::size_t> beyond(const Numbers& errors, const Numbers& bounds) {
     elements.push_back(i);
     largest_errors.push_back(errors[i]);
   }
+  if (elements.empty() || std::ranges::max(largest_errors) > std::ranges::max(bounds)) return elements;
   Numbers largest_bounds(elements.size());
   std::ranges::partial_sort_copy(bounds, largest_bounds, std::greater());
   std::ranges::sort(largest_errors, std::greater());

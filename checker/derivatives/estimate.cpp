@@ -38,7 +38,8 @@ bool is_short_fraction(double number) {
 void scale_to_tiny_results(Estimate& estimate, double epsilon, double step) {
   double largest = 0;
   for (const Slope& slope : estimate) {
-    if (slope.result != 0 && !(slope.value != 0 && slope.spread <= 1e-3 * std::abs(slope.value))) return;
+    const bool moves_smoothly = slope.value != 0 && slope.spread <= 1e-3 * std::abs(slope.value);
+    if (slope.result != 0 && !moves_smoothly) return;
     largest = std::max(largest, std::abs(slope.result));
   }
   if (largest == 0 || largest > 1) return;

@@ -14,14 +14,15 @@ void check_floating(const at::Tensor& x) {
 at::Tensor clip_norm(const at::Tensor& x, double limit) {
   check_floating(x);
   TORCH_CHECK(limit > 0, "limit must be positive");
-  const double norm = x.square().sum().sqrt().item<double>();
+  const double norm = x.to(at::kDouble).square().sum().sqrt().item<double>();
   return x * (limit / std::max(norm, limit));
 }
 
 at::Tensor clip_norm_fixed(const at::Tensor& x, double limit) {
   check_floating(x);
   TORCH_CHECK(limit > 0, "limit must be positive");
-  return x * (limit / x.square().sum().clamp_min(limit * limit).sqrt());
+  const at::Tensor squares = x.to(at::promote_types(x.scalar_type(), at::kFloat)).square();
+  return x * (limit / squares.sum().clamp_min(limit * limit).sqrt()).to(x.scalar_type());
 }
 
 // composite/data: a raw loop in an operator that is registered as a composite.

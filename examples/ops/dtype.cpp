@@ -166,7 +166,7 @@ struct ScaleRows : torch::autograd::Function<ScaleRows<kFixed>> {
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
     const variable_list saved = context->get_saved_variables();
     const Tensor x = kFixed ? saved[0].to(grads[0].scalar_type()) : saved[0];
-    return {grads[0] * saved[1].unsqueeze(1), at::mm(grads[0], x.t()).diagonal()};
+    return {grads[0] * saved[1].unsqueeze(1), at::bmm(grads[0].unsqueeze(1), x.unsqueeze(2)).flatten()};
   }
 };
 

@@ -24,7 +24,8 @@ def find(name: str) -> Callable[..., Any]:
     root = _root_of(module_name)
     if root is None or "__main__" in module_name.split("."):
         raise ImportError(
-            f"{module_name} is not among what --import named; outside the command line, pass reference= instead"
+            f"{module_name} is not among what --import named; "
+            "outside the command line, pass reference= instead"
         )
     module = imported.get(module_name) or importlib.import_module(module_name)
     function = vars(module).get(function_name)

@@ -170,7 +170,10 @@ def test_pytorchs_silence_within_a_functions_jvp_is_not_its_authors_fault():
 
         jvp = backward
 
-    assert api.check(Sine.apply, (torch.tensor([0.5, -1.5]),), select="autograd").checks["second"].status == "pass"
+    assert (
+        api.check(Sine.apply, (torch.tensor([0.5, -1.5]),), select="autograd").checks["second"].status
+        == "pass"
+    )
 
 
 def test_a_second_derivative_may_be_refused_but_not_silently_zero():

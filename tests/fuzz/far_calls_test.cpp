@@ -50,7 +50,8 @@ class FarCalls : public testing::Test, public Executor {
   }
 
   bool has_met(const std::function<bool(const Data&)>& holds) const {
-    return std::ranges::any_of(seen_, [&](const TensorValue& one) { return holds(std::get<Data>(*one.data)); });
+    return std::ranges::any_of(seen_,
+                               [&](const TensorValue& one) { return holds(std::get<Data>(*one.data)); });
   }
 
   std::vector<TensorValue> seen_;
@@ -62,7 +63,8 @@ TEST_F(FarCalls, TakeEachSizePastTheBlocksAndMakeOneLargeCall) {
   EXPECT_THAT(run("float32[M, N]").findings, IsEmpty());
   for (const std::size_t dimension : {0U, 1U})
     EXPECT_THAT(sizes_in(dimension), IsSupersetOf({17, 32, 33, 129, 1025, 4096, 4097}));
-  EXPECT_EQ(std::ranges::count_if(seen_, [](const auto& one) { return element_count(one.shape) > 65536; }), 1);
+  EXPECT_EQ(std::ranges::count_if(seen_, [](const auto& one) { return element_count(one.shape) > 65536; }),
+            1);
 }
 
 TEST_F(FarCalls, KeepToTheSpec) {
@@ -75,7 +77,8 @@ TEST_F(FarCalls, KeepToTheSpec) {
 TEST_F(FarCalls, HaveZerosConstantRowsAndSpreadLogits) {
   run("float32[M, N]");
   EXPECT_TRUE(has_met([](const Data& data) { return std::ranges::count(data, 0) > 0; }));
-  EXPECT_TRUE(has_met([](const Data& data) { return data[0] != 0 && data[0] == data[4] && data[0] != data[5]; }));
+  EXPECT_TRUE(
+      has_met([](const Data& data) { return data[0] != 0 && data[0] == data[4] && data[0] != data[5]; }));
   EXPECT_TRUE(has_met([](const Data& data) { return std::ranges::max(data) > 89; }));
 }
 
@@ -88,7 +91,8 @@ TEST_F(FarCalls, ShrinkAFaultToItsEdge) {
 
 TEST_F(FarCalls, StopWhereTheyGetCostlyAndSaySo) {
   bytes_each_ = 1 << 18;
-  EXPECT_THAT(run("float32[N]").notes, ElementsAre(HasSubstr("was not tried beyond aten::relu(self: float32[65])")));
+  EXPECT_THAT(run("float32[N]").notes,
+              ElementsAre(HasSubstr("was not tried beyond aten::relu(self: float32[65])")));
   EXPECT_THAT(sizes_in(0), testing::Not(Contains(128)));
 }
 

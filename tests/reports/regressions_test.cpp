@@ -147,7 +147,8 @@ void expect_held(const Run& before, const Run& now, const std::string& why) {
 }
 
 TEST(Upgrade, ANewRuleIsShownAndGatesOnlyAfterAnUpdate) {
-  for (const Rule rule : {Rule::MetaRaises, Rule::RuntimeRejects, Rule::ValuesPrecision, Rule::AutogradSecond, Rule::LayoutBounds}) {
+  for (const Rule rule : {Rule::MetaRaises, Rule::RuntimeRejects, Rule::ValuesPrecision, Rule::AutogradSecond,
+                          Rule::LayoutBounds}) {
     const auto now = library_run({sample_finding("m::a", rule, "")});
     expect_held(library_run(), now, "the rule is new");
     Gate gate = outdated_gate_from(library_run());

@@ -16,7 +16,7 @@ namespace {
 /// After any number of blocks of 8 to 128 elements, a whole period is left over.
 constexpr std::size_t kPeriod = 7;
 constexpr std::int64_t kLeastLength = 128 + kPeriod;
-constexpr std::array<double, 4> kSpecials = {NAN, INFINITY, -INFINITY, -0.0};
+constexpr std::array<float, 4> kSpecials = {NAN, INFINITY, -INFINITY, -0.0F};
 constexpr std::size_t kMostArguments = 3;
 
 template <class T>
