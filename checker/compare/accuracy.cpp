@@ -141,26 +141,44 @@ class Measurement {
     return deviation;
   }
 
+  using Move = std::function<void(TensorValue& tensor, std::size_t slot)>;
+
+  /// The standard once each tensor is moved.
+  Attempt<Outputs> after(const Move& move) const {
+    std::vector<Value> values = base().values();
+    for (std::size_t slot = 0; slot < base().slots().size(); ++slot) {
+      TensorValue& tensor = tensor_at(values, base().slots()[slot]);
+      if (may_overlap(tensor)) tensor = made_contiguous(std::move(tensor));
+      move(tensor, slot);
+    }
+    const Variant variant = vary(base(), std::move(values));
+    return variant ? standard_.observe(*variant) : Raised{};
+  }
+
   /// Exact zeros stay against a reference's results. A derivative at one is a convention, and in another
   /// precision an operator may guard them with another epsilon.
   const std::vector<Outputs>& neighbours() {
     if (neighbours_) return *neighbours_;
     neighbours_.emplace();
     const double zero = standard_.source != Source::Own && is_result(0) ? 0 : allowance_.unit();
+    const auto add = [&](const Move& move) {
+      // The operator may check a constraint that the move broke.
+      if (Attempt<Outputs> observed = after(move)) neighbours_->push_back(std::move(*observed));
+    };
     for (std::uint64_t number = 0; number < kNeighbours; ++number) {
-      std::vector<Value> values = base().values();
-      for (std::size_t slot = 0; slot < base().slots().size(); ++slot) {
-        TensorValue& tensor = tensor_at(values, base().slots()[slot]);
-        if (may_overlap(tensor)) tensor = made_contiguous(std::move(tensor));
+      add([&](TensorValue& tensor, std::size_t slot) {
         // A small coordinate may be added to a larger one.
         const bool has_floor = standard_.source == Source::Own && is_inexact(tensor.dtype) && tensor.data;
         jitter(tensor, number % 2 == 0 ? allowance_.step() : -allowance_.step(), mix(slot, number / 2),
                has_floor ? median_size(std::get<Numbers>(*tensor.data)) : 0, zero);
-      }
-      const Variant variant = vary(base(), std::move(values));
-      // The operator may check a constraint that the jitter broke.
-      if (Attempt<Outputs> observed = variant ? standard_.observe(*variant) : Raised{})
-        neighbours_->push_back(std::move(*observed));
+      });
+    }
+    // Random moves cancel in a long sum, such as a norm, and yet the sum is rounded before it is used.
+    if (allowance_.is_half()) {
+      add([&](TensorValue& tensor, std::size_t /*slot*/) {
+        if (!is_inexact(tensor.dtype) || !tensor.data) return;
+        for (double& number : std::get<Numbers>(*tensor.data)) number *= 1 + (allowance_.step() / 8);
+      });
     }
     return *neighbours_;
   }
@@ -168,14 +186,8 @@ class Measurement {
   /// The standard's numbers once each exact zero is a small number: `size`, or with a seed about that, up or
   /// down.
   Numbers with_zeros_at(std::size_t index, double size, std::optional<std::uint64_t> seed) const {
-    std::vector<Value> values = base().values();
-    for (const Slot& slot : base().slots()) {
-      TensorValue& tensor = tensor_at(values, slot);
-      if (may_overlap(tensor)) tensor = made_contiguous(std::move(tensor));
-      replace_zeros(tensor, size, seed);
-    }
-    const Variant variant = vary(base(), std::move(values));
-    const Attempt<Outputs> observed = variant ? standard_.observe(*variant) : Raised{};
+    const Attempt<Outputs> observed =
+        after([&](TensorValue& tensor, std::size_t /*slot*/) { replace_zeros(tensor, size, seed); });
     return observed && has_numbers(*observed, index) ? numbers_at(*observed, index) : Numbers();
   }
 
@@ -221,8 +233,10 @@ class Measurement {
       // An index that moves at all may be any other.
       const double noise = is_index && shifts[i] > 0 ? INFINITY : allowance_.amplification() * shifts[i];
       const double unsteady = distance(single[i], deviation.exact[i]);
-      deviation.bounds[i] += absolute + noise + (kPeerFactor * distance(peer[i], deviation.exact[i])) +
-                             (unsteady > 0 ? from_single * unsteady : 0);
+      deviation.bounds[i] +=
+          absolute + noise + (kPeerFactor * distance(peer[i], deviation.exact[i])) +
+          (unsteady > 0 ? from_single * unsteady : 0) +
+          (is_inexact(tensor) ? allowance_.from_residue(deviation.exact[i], shifts[i]) : 0);
     }
   }
 

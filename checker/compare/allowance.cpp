@@ -14,6 +14,7 @@ constexpr double kFewElements = 16;
 constexpr double kLeastFarInSingle = 1e-3;
 constexpr double kLongSum = 32;
 constexpr double kMostFromLogits = 0.01;
+constexpr double kLargestResidue = 1e-11;
 
 /// The rounding errors of a sum in float32 grow with the root of its length.
 double growth(double elements) { return std::max(1.0, std::sqrt(elements) / 16); }
@@ -53,6 +54,11 @@ double Allowance::amplification() const {
 double Allowance::from_single(const at::Tensor& tensor) const {
   const bool is_long_sum = elements_ >= kLongSum * static_cast<double>(tensor.numel());
   return is_half() && is_inexact(tensor) && !is_long_sum ? 2 * leeway() * epsilon_ / kSingleEpsilon : 0;
+}
+
+double Allowance::from_residue(double exact, double shift) const {
+  const bool is_residue = shift <= kLargestResidue * unit_ && std::abs(exact) <= 4 * shift;
+  return is_residue ? leeway() * shift * kSingleEpsilon / kDoubleEpsilon : 0;
 }
 
 double Allowance::relative(const at::Tensor& tensor) const {

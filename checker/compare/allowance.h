@@ -21,6 +21,11 @@ class Allowance {
   /// whose elements may be long sums: those must not be kept in half precision, however sound the order.
   double from_single(const at::Tensor& tensor) const;
 
+  /// Terms that cancel exactly leave a residue in float64, which is known by being tiny and by moving as much
+  /// as its own size with the inputs. This is what the same terms leave in float32; zero for any other
+  /// number.
+  double from_residue(double exact, double shift) const;
+
   /// For an element of this tensor: a share of its own size and the largest's. Zero for integers.
   double relative(const at::Tensor& tensor) const;
   /// What is lost when terms of the inputs' size cancel, as in `1 - tanh(x) ** 2`.

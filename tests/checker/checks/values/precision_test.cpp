@@ -53,6 +53,27 @@ TEST(Precision, CancellationSaturationAndStepsAreNoFaults) {
   }
 }
 
+TEST(Precision, ALongSumMayBeRoundedOnceBeforeItIsUsed) {
+  const Subject subject = unary([](const Tensor& x) {
+    const Tensor radius = (x * x).sum(1).sqrt();
+    return radius.sin() / radius;
+  });
+  const Tensor x = (at::arange(8 * 4096, at::kDouble).sin() * 1.7).view({8, 4096}).to(at::kHalf);
+  EXPECT_THAT(found(vet(subject, {x}, "values/precision", false)), IsEmpty());
+}
+
+TEST(Precision, LargeTermsThatCancelExactlyMayLeaveAResidue) {
+  const auto leaving = [](double in_float32) {
+    return unary([=](const Tensor& x) {
+      return ((x * 1000) - (x * 300) - (x * 700)).sum() + (x.scalar_type() == at::kFloat ? in_float32 : 0);
+    });
+  };
+  const Tensor x = at::arange(200, at::kFloat).sin();
+  EXPECT_THAT(found(vet(leaving(0), {x}, "values/precision", false)), IsEmpty());
+  EXPECT_THAT(found(vet(leaving(0.1), {x}, "values/precision", false)),
+              ElementsAre("error values/precision output 0"));
+}
+
 TEST(Precision, AutocastMustNotRuinAResultThatStaysFloat32) {
   const auto under_autocast = [](const Unary& angles) {
     const Subject subject = unary([=](const Tensor& x) { return angles(x).to(x.scalar_type()).cos(); });
