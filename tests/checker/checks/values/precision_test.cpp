@@ -58,7 +58,8 @@ TEST(Precision, ALongSumMayBeRoundedOnceBeforeItIsUsed) {
     const Tensor radius = (x * x).sum(1).sqrt();
     return radius.sin() / radius;
   });
-  const Tensor x = (at::arange(8 * 4096, at::kDouble).sin() * 1.7).view({8, 4096}).to(at::kHalf);
+  const Tensor heights = at::linspace(0.72, 0.9, 16).unsqueeze(1);
+  const Tensor x = (at::arange(65536, at::kFloat).sin() * heights).to(at::kHalf);
   EXPECT_THAT(found(vet(subject, {x}, "values/precision", false)), IsEmpty());
 }
 
