@@ -6,6 +6,7 @@
 #include <ATen/ops/_unpack_dual.h>
 #include <ATen/ops/real.h>
 #include <c10/util/ScopeExit.h>
+#include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/forward_grad.h>
 
 #include "op_registry/binding.h"
