@@ -3,10 +3,14 @@
 namespace opvet::testing {
 namespace {
 
-/// The elements, and those after them up to a whole block of 4.
-Tensor whole_blocks(const Tensor& x) {
+/// The elements, and those after them up to a whole block of 4. Reading those is the fault under test.
+[[gnu::no_sanitize_address]] Tensor whole_blocks(const Tensor& x) {
   TORCH_CHECK(x.is_contiguous() && x.dim() == 1);
-  return at::from_blob(x.data_ptr(), {(x.numel() + 3) / 4 * 4}, x.options()) + 0;
+  Tensor blocks = x.new_empty({(x.numel() + 3) / 4 * 4});
+  const auto* from = static_cast<const volatile char*>(x.const_data_ptr());
+  auto* to = static_cast<char*>(blocks.mutable_data_ptr());
+  for (std::size_t i = 0; i < blocks.nbytes(); ++i) to[i] = from[i];
+  return blocks;
 }
 
 std::vector<std::string> faults(const Subject& subject, std::int64_t size) {
