@@ -1,9 +1,7 @@
 #include "assertions/in_process.h"
 
-#include <ATen/Parallel.h>
 #include <ATen/autocast_mode.h>
 #include <c10/core/DefaultDtype.h>
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <future>
@@ -23,20 +21,12 @@
 #include "reports/terminal.h"
 #include "subclass_wrapper/tensor_walk.h"
 #include "subclass_wrapper/wrapper.h"
+#include "checker/run/threads.h"
 
 namespace opvet {
 namespace {
 
 thread_local bool checking = false;
-
-/// As in a worker. A new thread would start a team of its own for each check, only to have it spin beside
-/// tensors this small. Both settings are the thread's own, which at::set_num_threads is not.
-void use_one_thread() {
-  at::get_num_threads();  // Its first use on a thread applies the process's count.
-  for (const char* name : {"omp_set_num_threads", "MKL_Set_Num_Threads_Local"}) {
-    if (void* setter = dlsym(RTLD_DEFAULT, name)) reinterpret_cast<void (*)(int)>(setter)(1);
-  }
-}
 
 void apply_tolerance(const CheckOptions& options, Claims& claims) {
   if (options.rtol.has_value() != options.atol.has_value())
@@ -69,7 +59,8 @@ std::string device_of(const LiveArguments& arguments) {
 
 OperatorResult run_inquiry(const Inquiry& inquiry, const Context& context) {
   checking = true;
-  use_one_thread();
+  // As in a worker. A team of threads would only spin beside tensors this small.
+  const Threads one(1);
   Call call = call_from_arguments(inquiry.subject.info, inquiry.arguments);
   call.context = context;
   Settings settings = settings_from(inquiry.options);

@@ -33,12 +33,21 @@ struct Check {
   bool starts_derivative = false;
   /// It takes few executions, so it also gets the far calls.
   bool is_cheap = false;
+  /// It runs only under Python.
+  bool needs_python = false;
+  /// It judges the operator from some of its calls, or from all together, so a baseline keeps no answer for one.
+  bool spans_calls = false;
+  /// One call on which it decides the part that a finding concerns refutes that finding.
+  bool is_refutable = false;
 };
 
 std::span<const Check> all_checks();
 
 /// The checks that these settings call for.
 std::vector<const Check*> selected_checks(const Settings& settings);
+
+/// What to say once if these settings select a check that needs Python, and there is none. Otherwise empty.
+std::string_view note_on_python(const Settings& settings);
 
 /// Those checks by name, each with the names of its selected rules.
 std::map<std::string, std::vector<std::string>> rules_by_check(const Settings& settings);

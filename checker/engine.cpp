@@ -14,6 +14,7 @@
 #include "model/error.h"
 #include "subclass_wrapper/quiet_warnings.h"
 #include "subclass_wrapper/shadow_storage.h"
+#include "checker/judge/relations.h"
 
 namespace opvet {
 namespace {
@@ -85,6 +86,10 @@ OperatorResult run_check(const Check& check, const Trial& trial, const CheckRequ
   // Whether it concludes says nothing of the operator, and would make a baseline's second update differ from
   // its first.
   if (name == kChangedCheck) return result;
+  if (check.spans_calls) {
+    result.this_call = {};
+    return result;
+  }
   if (outcome.concluded()) {
     result.this_call.concluded = {name};
     record_backward_dtypes(result);
@@ -104,6 +109,7 @@ OperatorResult plain_result(const Trial& trial, Promise promise, bool is_void) {
     return result;
   }
   result.calls = 1;
+  if (const std::string_view note = note_on_python(trial.settings()); !note.empty()) result.notes.emplace_back(note);
   if (is_void && trial.call().origin == Origin::Given && !is_finite(trial.expected()))
     result.notes.push_back(trial.info().name +
                            " returns only NaN on a given call, so that call compares nothing");
@@ -181,7 +187,7 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
   sink(plain_result(*trial, request.promise, is_void));
   for (const Check* check : selected_checks(settings)) {
     const bool wanted = (request.only_check.empty() || request.only_check == check->name) &&
-                        (trial->accepted() || check->takes_rejected) &&
+                        (trial->accepted() || check->takes_rejected) && !(check->spans_calls && request.is_kept) &&
                         (check->is_cheap || !has_any(call.invented, kFarChanges));
     if (wanted && monitor.start_check(check->name)) sink(run_check(*check, *trial, request, is_void));
   }
@@ -211,8 +217,10 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
   if (result.described_at.file.empty()) result.described_at = claims.where;
   for (const Check* check : selected_checks(settings)) {
     if (check->sum_up != nullptr) check->sum_up(info, claims, result.dtypes);
+    if (check->is_refutable) drop_refuted(check->name, result);
   }
   filter_findings(claims, settings, result);
+  relate_findings(result);
   for (auto& [name, outcome] : result.checks) {
     const auto parts = std::exchange(outcome.parts, {});
     const auto open = std::ranges::find_if(parts, [](const auto& part) { return !part.second.empty(); });

@@ -54,6 +54,7 @@ std::string_view name_of(Standing standing) {
 std::string Finding::id() const { return hash_text(op, rule, concerns); }
 
 std::string Finding::cause_id() const {
+  if (!shared_cause_id.empty()) return shared_cause_id;
   return cause.empty() || cause == op ? id() : hash_text(cause, rule, "");
 }
 

@@ -62,6 +62,7 @@ struct Finding {
   Invented invented = Invented::Nothing;  ///< In the call, and in its incoming gradients.
   bool inherited = false;                 ///< `cause` is PyTorch's, and shows the fault alone.
   Symptom symptom = Symptom::WrongValues;
+  std::string shared_cause_id;  ///< The `cause_id` of the finding that this one follows from, if any.
 
   /// A hash of the operator, the rule and `concerns`. Baselines store it, so it never changes.
   std::string id() const;

@@ -10,7 +10,7 @@
 namespace opvet {
 
 /// A set of changes.
-enum class Invented : std::uint16_t {
+enum class Invented : std::uint32_t {
   Nothing = 0,
   Form = 1U << 0U,  ///< It was made from a call of the functional or the forward operator.
   RequiresGrad = 1U << 1U,
@@ -28,6 +28,8 @@ enum class Invented : std::uint16_t {
   ExtremeValues = 1U << 13U,
   Size = 1U << 14U,           ///< Sizes around a block's width, or very many elements.
   SpecialValues = 1U << 15U,  ///< Exact zeros, ties, constant rows, repeated indices and the like.
+  GuessedSize = 1U << 16U,    ///< Equal sizes grew together, though nothing says which sizes are tied.
+  Overlap = 1U << 17U,        ///< A written argument was put in the memory of another.
 };
 
 constexpr Invented operator|(Invented a, Invented b) {

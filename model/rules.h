@@ -23,6 +23,7 @@ enum class Symptom : std::uint8_t {
   SilentlyLacks,  ///< A feature is missing, and nothing says so when it is used.
   LoudlyLacks,    ///< A feature is missing, and a call that needs it raises.
   Harmless,       ///< PyTorch allows it, or it is how an operator says that it is for inference only.
+  Misleads,       ///< Eager results are right, but a compiler is told less than it could be, and pays for it.
 };
 
 /// Goes up with each release that changes what the gate compares. A baseline records it for each operator.
@@ -60,11 +61,24 @@ enum class Rule : std::uint8_t {
   AutogradSecond,
   AutogradNoTangent,
   AutogradRaises,
+  AutogradMutation,
   SchemaMutation,
   SchemaAlias,
+  SchemaVersion,
+  SchemaUnusedWrite,
+  SchemaOverlap,
   LayoutStrided,
   LayoutUninitialized,
   LayoutBounds,
+  TransformVmap,
+  TransformFunctionalize,
+  TransformSymbolic,
+  TransformCompile,
+  TransformDecomposition,
+  StateNondeterministic,
+  StateHistory,
+  StateGlobal,
+  StateLeak,
   RuntimeCrash,
   RuntimeTimeout,
   RuntimeRejects,

@@ -37,6 +37,7 @@ void fields(auto& io, MaybeConst<Finding> auto& finding) {
   io.always("invented", finding.invented);
   io.always("inherited", finding.inherited);
   io.internal(finding.symptom);
+  io.internal(finding.shared_cause_id);
   io.always("check", finding.check);
   io.always("message", finding.message);
   io.always("concerns", finding.concerns);

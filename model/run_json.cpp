@@ -150,6 +150,8 @@ Finding finding_from_json(const Json& json) {
   Finding finding;
   Reader::read(json, "findings", finding);
   for (const char* key : {"op", "rule", "severity", "call"}) required_field(json, key, "a finding");
+  if (json.contains("cause_id") && json["cause_id"] != finding.cause_id())
+    finding.shared_cause_id = as_string(json["cause_id"], "cause_id");
   return finding;
 }
 

@@ -49,6 +49,7 @@ struct CheckRequest {
   /// A crash within one of PyTorch's operators is then reported for that operator, with the call that it got.
   bool follows_inner_calls = false;
   std::vector<double> recorded;  ///< What a baseline holds of the call's results.
+  bool is_kept = false;          ///< It is run only because a baseline keeps it.
 };
 
 class Executor {

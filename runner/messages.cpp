@@ -6,7 +6,7 @@ namespace opvet {
 
 void fields(auto& io, MaybeConst<Request> auto& request) {
   each(io, request.call, request.probe, request.options.position, request.options.only_check,
-       request.options.promise, request.options.follows_inner_calls, request.options.recorded,
+       request.options.promise, request.options.follows_inner_calls, request.options.recorded, request.options.is_kept,
        request.finished, request.fatal);
 }
 void fields(auto& io, MaybeConst<Probe> auto& probe) {

@@ -55,9 +55,19 @@ void check_gradient(const Trial& trial, Findings& findings);
 /// The derivatives of backward and of forward AD agree with finite differences.
 void check_second(const Trial& trial, Findings& findings);
 
+/// Backward leaves the incoming gradients, the arguments and what forward saved as they were.
+void check_backward_writes(const Trial& trial, Findings& findings);
+
 // schema/
 /// Writes and aliases are those that the schema declares.
 void check_schema(const Trial& trial, Findings& findings);
+
+/// A write moves the version counter on.
+void check_version(const Trial& trial, Findings& findings);
+/// Each argument that is declared as written is, on some call.
+void check_unused_write(const Trial& trial, Findings& findings);
+/// Arguments that share memory are rejected, or give what copies do.
+void check_overlap(const Trial& trial, Findings& findings);
 
 // layout/
 /// Outputs and gradients are the same in every layout.
@@ -76,5 +86,29 @@ void check_precision(const Trial& trial, Findings& findings);
 void check_position(const Trial& trial, Findings& findings);
 /// The results are those that a baseline recorded.
 void check_changed(const Trial& trial, Findings& findings);
+
+// state/
+/// Identical executions give the same, with several threads too.
+void check_determinism(const Trial& trial, Findings& findings);
+/// Other calls change neither its results nor its gradients.
+void check_history(const Trial& trial, Findings& findings);
+/// It leaves PyTorch's settings and the generator's seed alone.
+void check_global(const Trial& trial, Findings& findings);
+/// It keeps no more tensor memory after each call.
+void check_leak(const Trial& trial, Findings& findings);
+
+// transform/: the real transforms, against eager.
+/// Each choice of batched arguments, against a loop.
+void check_vmap(const Trial& trial, Findings& findings);
+/// Batched incoming gradients and tangents, against a loop.
+void check_batched_derivatives(const Trial& trial, Findings& findings);
+/// Its writes and views, under functionalization.
+void check_functionalize(const Trial& trial, Findings& findings);
+/// One trace with symbolic sizes, against real calls of other sizes.
+void check_symbolic(const Trial& trial, Findings& findings);
+/// Results and gradients under AOTAutograd.
+void check_compile(const Trial& trial, Findings& findings);
+/// Its registered decompositions.
+void check_decomposition(const Trial& trial, Findings& findings);
 
 }  // namespace opvet

@@ -271,7 +271,23 @@ Attempt<Outputs> Derivatives::gradients_of(const Trial& trial, const Tensors& te
 Attempt<Outputs> Derivatives::gradients_across(const Trial& trial, const Trial& later) const {
   Attempt<Graph> graph = record_graph(trial, trial.arguments().fresh(), slots_);
   if (!graph) return graph.raised();
-  return as_outputs(pull_back(later, std::move(*graph), random_incoming(trial.seed())));
+  return gradients_from(later, *graph, random_incoming(trial.seed()));
+}
+
+Attempt<Outputs> Derivatives::gradients_from(const Trial& trial, const Graph& graph, const Incoming& incoming) const {
+  return as_outputs(pull_back(trial, graph, incoming ? incoming : random_incoming(trial.seed())));
+}
+
+Attempt<Outputs> Derivatives::results_and_gradients(const Trial& trial) const {
+  const Attempt<Graph> graph = record_graph(trial, trial.arguments().fresh(), slots_);
+  if (!graph) return graph.raised();
+  Outputs all = graph->outputs;
+  // Backward may overwrite them.
+  for (at::Tensor& result : all.tensors) result = result.defined() ? result.detach().clone() : result;
+  const Attempt<Outputs> pulled = gradients_from(trial, *graph);
+  if (!pulled) return pulled;
+  for (std::size_t i = 0; i < pulled->tensors.size(); ++i) all.add(pulled->tensors[i], pulled->places[i]);
+  return all;
 }
 
 Attempt<Outputs> Derivatives::as_outputs(const Attempt<Tensors>& pulled) const {

@@ -70,6 +70,12 @@ class Derivatives {
   /// The same by default, with backward executed as `later`, a variant with another seed.
   Attempt<Outputs> gradients_across(const Trial& trial, const Trial& later) const;
 
+  /// The same from a graph that was recorded in `slots()`, for a check that does something before backward.
+  Attempt<Outputs> gradients_from(const Trial& trial, const Graph& graph, const Incoming& incoming = {}) const;
+
+  /// The results, and after them the gradients, from one forward pass.
+  Attempt<Outputs> results_and_gradients(const Trial& trial) const;
+
   /// What the pass raises on `trial`, with random gradients or tangents.
   std::optional<Raised> failure_of(const Trial& trial, const Pass& pass) const;
 

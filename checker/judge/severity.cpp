@@ -15,7 +15,8 @@ Severity limit_for(const Finding& finding) {
     case Symptom::Crash: return remote ? Warning : Error;
     case Symptom::Raises:
     case Symptom::Metadata: return remote ? Note : Error;
-    case Symptom::Refusal: return remote ? Note : Warning;
+    case Symptom::Refusal:
+    case Symptom::Misleads: return remote ? Note : Warning;
     case Symptom::SilentlyLacks: return remote ? Note : asked_for ? Error : Warning;
     case Symptom::LoudlyLacks: return !remote && asked_for ? Warning : Note;
     case Symptom::Harmless: return Note;

@@ -24,6 +24,8 @@ constexpr auto kUnusualWords = std::to_array<std::pair<Invented, std::string_vie
     {Invented::Empty, "opvet put an empty tensor in place of a full one"},
     {Invented::NegBit, "opvet set the neg bit on a real tensor"},
     {Invented::ExtremeValues, "opvet chose NaN, an infinity or values near overflow"},
+    {Invented::GuessedSize, "opvet made sizes larger, and may have missed how they are tied"},
+    {Invented::Overlap, "opvet put a written argument in the memory of another"},
 });
 
 /// `conv_backward(grad_output, ...)` is one. `backward_fill(x)` takes no gradient, and is not.

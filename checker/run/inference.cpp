@@ -3,21 +3,17 @@
 #include <ATen/EmptyTensor.h>
 
 #include <algorithm>
-#include <atomic>
+
 
 #include "checker/run/execute.h"
 #include "checker/run/sealed_memory.h"
 #include "op_registry/registry.h"
+#include "checker/run/interpreter.h"
 
 namespace opvet {
 namespace {
 
 using Answer = Inference::Answer;
-
-/// ATen sends devices that it doesn't know to operators that exist only to be overridden.
-constexpr std::string_view kStub = "_overrideable not implemented";
-
-std::atomic<FakeRunner> fake_runner = nullptr;
 
 at::Tensor to_meta(const at::Tensor& tensor) {
   const auto extent = static_cast<std::int64_t>(tensor.storage().nbytes() / tensor.itemsize());
@@ -40,19 +36,6 @@ Attempt<ResultForms> run_meta(const Trial& trial) {
   return forms_of(*outputs, trial.info());
 }
 
-/// The first `namespace::name.overload` in the text.
-std::string operator_named_in(std::string_view error) {
-  if (const std::size_t stub = error.find(kStub); stub != std::string_view::npos) {
-    const std::size_t start = error.rfind(' ', stub) + 1;
-    return "aten::" + std::string(error.substr(start, error.find(' ', stub) - start));
-  }
-  const std::size_t colons = error.find("::");
-  if (colons == std::string_view::npos) return {};
-  constexpr std::string_view kDelimiters = " '\"(<>),:";
-  const std::size_t start = error.find_last_of(kDelimiters, colons - 1) + 1;
-  return std::string(error.substr(start, error.find_first_of(kDelimiters, colons + 2) - start));
-}
-
 Inference interpret(const OperatorInfo& info, Attempt<ResultForms> forms) {
   if (forms) return {.forms = std::move(*forms)};
   Inference inference{.answer = Answer::Rejected, .raised = forms.raised()};
@@ -61,7 +44,7 @@ Inference interpret(const OperatorInfo& info, Attempt<ResultForms> forms) {
   } else if (is_about(inference.raised, Topic::NeedsValues)) {
     inference.answer = Answer::DataDependent;
   } else if (is_about(inference.raised, Topic::NoMetaKernel)) {
-    inference.lacking = operator_named_in(inference.raised.message);
+    inference.lacking = operator_named_in(inference.raised);
     const OperatorInfo* lacking = find_operator(inference.lacking);
     const bool by_nature =
         is_tagged_data_dependent(info) || (lacking != nullptr && is_tagged_data_dependent(*lacking));
@@ -72,14 +55,14 @@ Inference interpret(const OperatorInfo& info, Attempt<ResultForms> forms) {
 
 }  // namespace
 
-void set_fake_runner(FakeRunner runner) { fake_runner = runner; }
+
 
 bool is_tagged_data_dependent(const OperatorInfo& info) {
   return info.has_tag("dynamic_output_shape") || info.has_tag("data_dependent_output");
 }
 
 std::optional<Inference> infer_by_fake(const Trial& trial) {
-  const FakeRunner runner = fake_runner;
+  const auto runner = interpreter().infer;
   if (runner == nullptr) return std::nullopt;
   const torch::jit::Stack arguments = trial.arguments().stack(trial.arguments().fresh());
   Inference inference =

@@ -30,21 +30,14 @@ struct Inference {
 /// Whether the call can be made on Meta tensors at all.
 bool can_infer(const Trial& trial);
 
-/// The Meta key's answer; failing that, the fake runner's.
+/// The Meta key's answer; failing that, FakeTensorMode's.
 Inference infer(const Trial& trial);
 
-/// The fake runner's answer alone; nothing if there is no runner.
+/// FakeTensorMode's answer alone; nothing without Python. It can overrule a wrong one of the Meta key: fake
+/// tensors know their device, and Meta tensors don't.
 std::optional<Inference> infer_by_fake(const Trial& trial);
 
 /// Whether its tags say that the sizes of its results may depend on values.
 bool is_tagged_data_dependent(const OperatorInfo& info);
-
-/// Runs the subject under FakeTensorMode, with a ShapeEnv, on fakes of `arguments`: real CPU values, one for
-/// each of the schema's. It throws what that raises.
-using FakeRunner = ResultForms (*)(const Subject& subject, const torch::jit::Stack& arguments);
-
-/// The Python door sets it. It is asked when the Meta key gives no answer, and to confirm a wrong one: fake
-/// tensors know their device, and Meta tensors don't. Null removes it.
-void set_fake_runner(FakeRunner runner);
 
 }  // namespace opvet

@@ -3,10 +3,11 @@
 #include <c10/util/Exception.h>
 
 #include <algorithm>
-#include <atomic>
+
 #include <stdexcept>
 
 #include "model/text.h"
+#include "checker/run/interpreter.h"
 
 namespace opvet {
 namespace {
@@ -14,7 +15,10 @@ namespace {
 using Manner = Raised::Manner;
 using Words = std::vector<std::string_view>;
 
-std::atomic<const ScriptErrors*> script_errors = nullptr;
+
+
+/// ATen sends devices that it doesn't know to operators that exist only to be overridden.
+constexpr std::string_view kStub = "_overrideable not implemented";
 
 /// An exception is about a topic if it has one of the types, or one of the phrases and none of the
 /// exceptions.
@@ -73,6 +77,9 @@ const std::vector<Signs>& signs() {
       {Topic::OutOfMemory,
        {"MemoryError", "OutOfMemoryError"},
        {"cannot allocate", "can't allocate", "bad_alloc"}},
+      {Topic::NoVmapRule, {}, {"batching rule not implemented", "with functorch transforms", "does not have vmap support", "random operation", "randomness", "nyi"}},
+      {Topic::NoFunctionalForm, {}, {"custom (non-aten) operator whose output has alias"}},
+      {Topic::Overwritten, {}, {"modified by an inplace operation"}},
   };
   return kSigns;
 }
@@ -110,15 +117,8 @@ Raised describe_native() {
 
 }  // namespace
 
-void set_script_errors(const ScriptErrors* errors) { script_errors = errors; }
-
-void forget_script_error() {
-  if (const ScriptErrors* errors = script_errors) errors->forget();
-}
-
 Raised describe_exception() {
-  const ScriptErrors* errors = script_errors;
-  std::optional<Raised> from_script = errors != nullptr ? errors->describe() : std::nullopt;
+  std::optional<Raised> from_script = interpreter().describe_exception();
   Raised raised = from_script ? *std::move(from_script) : describe_native();
   raised.message = first_line(raised.text);
   return raised;
@@ -132,6 +132,20 @@ bool is_about(const Raised& raised, Topic topic) {
   const Signs& row = *std::ranges::find(signs(), topic, &Signs::topic);
   return std::ranges::count(row.types, raised.type) != 0 ||
          (mentions(raised.text, row.phrases) && !mentions(raised.text, row.unless));
+}
+
+std::string operator_named_in(const Raised& raised) {
+  const std::string_view error = raised.message;
+  if (const std::size_t stub = error.find(kStub); stub != std::string_view::npos) {
+    const std::size_t start = error.rfind(' ', stub) + 1;
+    return "aten::" + std::string(error.substr(start, error.find(' ', stub) - start));
+  }
+  const std::size_t colons = error.find("::");
+  if (colons == std::string_view::npos) return {};
+  constexpr std::string_view kDelimiters = " '\"(<>),:;";
+  const std::size_t start = error.find_last_of(kDelimiters, colons - 1) + 1;
+  const std::string_view name = error.substr(start, error.find_first_of(kDelimiters, colons + 2) - start);
+  return std::string(name.substr(0, name.find_last_not_of('.') + 1));
 }
 
 bool is_broken_code(const Raised& raised) {

@@ -66,6 +66,9 @@ enum class Topic : std::uint8_t {
   NeedsValues,
   NoMetaKernel,
   OutOfMemory,
+  NoVmapRule,        ///< Or another thing that vmap needs and nobody promised.
+  NoFunctionalForm,  ///< Of an operator outside ATen that writes or returns a view.
+  Overwritten,       ///< Autograd noticed that a saved tensor had changed.
 };
 
 bool is_about(const Raised& raised, Topic topic);
@@ -80,18 +83,7 @@ bool is_on_purpose(const Raised& raised, const OperatorInfo& info);
 /// no refusal: the arguments of a derivative come from forward and from autograd, not from the caller.
 bool is_refusal(const Raised& raised, const OperatorInfo& info);
 
-/// How the Python door explains exceptions that began in Python. libtorch's `python_error` has no text of its
-/// own: it leaves the exception pending in the interpreter.
-struct ScriptErrors {
-  /// Called in a `catch` block. Nothing if the exception isn't Python's.
-  std::optional<Raised> (*describe)();
-  /// Drops a pending exception that nobody asked about, which would fail the next call into Python.
-  void (*forget)();
-};
-
-/// Keeps the pointer.
-void set_script_errors(const ScriptErrors* errors);
-
-void forget_script_error();
+/// The first `namespace::name.overload` in its message; empty if there is none.
+std::string operator_named_in(const Raised& raised);
 
 }  // namespace opvet

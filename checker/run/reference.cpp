@@ -3,16 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
+
 
 #include "model/error.h"
 #include "op_registry/registry.h"
 #include "op_registry/tensors/handle.h"
+#include "checker/run/interpreter.h"
 
 namespace opvet {
 namespace {
 
-std::atomic<FunctionFinder> function_finder = nullptr;
+
 
 /// It gets the leading arguments, so an `out=` form can share the functional one's reference.
 Invoke operator_as_reference(const OperatorInfo& info, const OperatorInfo& other) {
@@ -34,7 +35,7 @@ Invoke operator_as_reference(const OperatorInfo& info, const OperatorInfo& other
 
 }  // namespace
 
-void set_function_finder(FunctionFinder finder) { function_finder = finder; }
+
 
 Invoke find_reference(const OperatorInfo& info, const std::string& name) {
   if (name.find("::") != std::string::npos) {
@@ -42,7 +43,7 @@ Invoke find_reference(const OperatorInfo& info, const std::string& name) {
     if (other.name == info.name) throw InputError(info.name + " cannot be its own reference");
     return operator_as_reference(info, other);
   }
-  if (const FunctionFinder finder = function_finder) return finder(info, name);
+  if (const auto finder = interpreter().find_function) return finder(info, name);
   throw InputError(fmt::format("the reference {} needs Python: run `python -m opvet --import MODULE`", name));
 }
 

@@ -9,10 +9,6 @@ namespace opvet {
 /// InputError.
 Invoke find_reference(const OperatorInfo& info, const std::string& name);
 
-/// How the Python door finds `module:function`. It throws InputError.
-using FunctionFinder = Invoke (*)(const OperatorInfo& info, const std::string& name);
-void set_function_finder(FunctionFinder finder);
-
 /// The reference of an accepted trial, as a subject with one result for each of the operator's tensors, in
 /// their order. A written argument's is the result in its place, or else the argument as the reference left
 /// it. One that the reference does not give is None.

@@ -6,6 +6,7 @@
 #include <c10/util/Flags.h>
 
 #include "op_registry/tensors/convert.h"
+#include "checker/run/interpreter.h"
 
 C10_DECLARE_bool(caffe2_cpu_allocator_do_junk_fill);
 C10_DECLARE_bool(caffe2_cpu_allocator_do_zero_fill);
@@ -23,41 +24,38 @@ void reseed(std::uint64_t seed) {
   generator->set_next_double_normal_sample(std::nullopt);
 }
 
-void set_default_dtype(c10::ScalarType dtype) {
-  if (c10::get_default_dtype_as_scalartype() != dtype)
-    c10::set_default_dtype(c10::scalarTypeToTypeMeta(dtype));
-}
-
 }  // namespace
 
 ExecutionScope::ExecutionScope(const Trial& trial)
-    : monitor_(trial.monitor()),
+    : trial_(trial),
       keys_(c10::impl::tls_local_dispatch_key_set()),
       autograd_(c10::AutogradState::get_tls_state()),
-      default_dtype_(c10::get_default_dtype_as_scalartype()),
-      autocast_dtype_(at::autocast::get_autocast_dtype(c10::kCPU)),
+      
       junk_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_junk_fill, trial.fill() == Fill::Junk)),
       zero_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_zero_fill, trial.fill() == Fill::Zero)) {
-  forget_script_error();
+  interpreter().forget_error();
+  Monitor& monitor = trial.monitor();
+  outer_.read();
   thread_local std::uint64_t announced = 0;
-  if (std::exchange(announced, trial.serial()) != trial.serial()) monitor_.executing(trial.call());
+  if (std::exchange(announced, trial.serial()) != trial.serial()) monitor.executing(trial.call());
   reseed(trial.seed());
   const Context& context = trial.call().context;
-  if (context.default_dtype) set_default_dtype(to_torch(*context.default_dtype));
+  if (context.default_dtype) c10::set_default_dtype(c10::scalarTypeToTypeMeta(to_torch(*context.default_dtype)));
   if (context.autocast) {
     at::autocast::set_autocast_dtype(c10::kCPU, to_torch(*context.autocast));
     at::autocast::set_autocast_enabled(c10::kCPU, true);
   }
-  if (monitor_.follows_inner_calls()) inner_calls_.emplace(trial);
-  monitor_.set_running(true);
+  if (monitor.follows_inner_calls()) inner_calls_.emplace(trial);
+  inner_.read();
+  monitor.set_running(true);
 }
 
 ExecutionScope::~ExecutionScope() {
-  monitor_.set_running(false);
+  trial_.monitor().set_running(false);
+  for (const std::string_view change : inner_.changes()) trial_.left_changed_.insert(change);
   // The cache holds casts of this execution's tensors, wrappers among them.
   at::autocast::clear_cache();
-  at::autocast::set_autocast_dtype(c10::kCPU, autocast_dtype_);
-  set_default_dtype(default_dtype_);
+  outer_.restore();
   FLAGS_caffe2_cpu_allocator_do_junk_fill = junk_fill_;
   FLAGS_caffe2_cpu_allocator_do_zero_fill = zero_fill_;
   c10::AutogradState::set_tls_state(autograd_);

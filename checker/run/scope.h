@@ -1,17 +1,18 @@
 #pragma once
 
 #include <c10/core/AutogradState.h>
-#include <c10/core/ScalarType.h>
+
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include "checker/run/inner_calls.h"
 #include "checker/run/trial.h"
 #include "subclass_wrapper/backtrace.h"
+#include "checker/run/process_state.h"
 
 namespace opvet {
 
-/// Sets the state that an execution of the trial starts from, tells the monitor, and afterwards puts back
-/// what the operator left changed. `attempt` opens one.
+/// Sets the state that an execution of the trial starts from, tells the monitor, and afterwards notes and puts
+/// back what the operator left changed. `attempt` opens one.
 class ExecutionScope {
  public:
   explicit ExecutionScope(const Trial& trial);
@@ -20,12 +21,12 @@ class ExecutionScope {
   ExecutionScope& operator=(const ExecutionScope&) = delete;
 
  private:
-  Monitor& monitor_;
+  const Trial& trial_;
   BacktraceBoundary boundary_;
   c10::impl::LocalDispatchKeySet keys_;
   c10::AutogradState autograd_;
-  c10::ScalarType default_dtype_;
-  c10::ScalarType autocast_dtype_;
+  ProcessState outer_;
+  ProcessState inner_;
   bool junk_fill_;
   bool zero_fill_;
   std::optional<InnerCalls> inner_calls_;

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -70,7 +71,11 @@ class Trial {
   const Outputs& expected() const { return *plain(); }
   const Raised& rejection() const { return plain().raised(); }
 
+ /// What its executions so far have left changed in the process, such as `grad mode`. All of it was put back.
+  const std::set<std::string_view>& left_changed() const { return left_changed_; }
+
  private:
+  friend class ExecutionScope;
   // These two fill the members below on first use.
   friend const Derivatives& derivatives(const Trial& trial);
   friend Sweep& sweep_of(const Trial& trial);
@@ -88,6 +93,7 @@ class Trial {
   mutable std::optional<Attempt<Outputs>> plain_;
   mutable std::shared_ptr<const Derivatives> derivatives_;
   mutable std::shared_ptr<Sweep> sweep_;
+  mutable std::set<std::string_view> left_changed_;
 };
 
 /// opvet made the call large, and memory ran out. That is nobody's fault.

@@ -13,9 +13,9 @@ namespace {
 constexpr std::int64_t kThoroughCalls = 16;
 constexpr std::int64_t kThoroughBriefCalls = 2;
 
-Variant make_variant(const Trial& trial, std::vector<Value> values, const Context& context, Fill fill) {
+Variant make_variant(const Trial& trial, std::vector<Value> values, const Context& context, Fill fill, Invented changes = Invented::Nothing) {
   const Call& base = trial.call();
-  Invented changes = departures(trial.info(), trial.values(), values);
+  changes |= departures(trial.info(), trial.values(), values);
   if (context.autocast && !base.context.autocast) changes |= Invented::Autocast;
   if (context.default_dtype != base.context.default_dtype) changes |= Invented::DefaultDtype;
   Call call = make_call(trial.info(), values, base.origin, context);
@@ -36,6 +36,10 @@ Variant vary(const Trial& trial, std::vector<Value> values) {
 
 Variant vary(const Trial& trial, std::vector<Value> values, const Context& context) {
   return make_variant(trial, std::move(values), context, trial.fill());
+}
+
+Variant vary(const Trial& trial, std::vector<Value> values, Invented change) {
+  return make_variant(trial, std::move(values), trial.call().context, trial.fill(), change);
 }
 
 Variant with_other_seed(const Trial& trial, std::vector<Value> values, std::uint64_t number) {
@@ -80,6 +84,11 @@ bool is_thorough(const Trial& trial) {
   if (has_any(trial.call().invented, kFarChanges)) return false;
   return trial.call().origin == Origin::Given ||
          trial.position() < (trial.subject().claims.brief ? kThoroughBriefCalls : kThoroughCalls);
+}
+
+bool gets_costly_checks(const Trial& trial) {
+  if (trial.call().origin == Origin::Given || trial.position() == 0) return true;
+  return !trial.subject().claims.brief && trial.position() % (is_thorough(trial) ? 4 : 64) == 0;
 }
 
 bool is_due(const Trial& trial, std::int64_t variant, std::int64_t period) {

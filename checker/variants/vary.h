@@ -15,6 +15,9 @@ using Variant = std::unique_ptr<const Trial>;
 Variant vary(const Trial& trial, std::vector<Value> values);
 Variant vary(const Trial& trial, std::vector<Value> values, const Context& context);
 
+/// As `vary`, for a change that does not show in the values alone.
+Variant vary(const Trial& trial, std::vector<Value> values, Invented change);
+
 /// The same call under the seed with this number, which differs from its own.
 Variant with_other_seed(const Trial& trial, std::vector<Value> values, std::uint64_t number);
 
@@ -34,6 +37,9 @@ std::vector<Value> with_permuted_strides(const Trial& trial);
 /// Given calls and an operator's first few get every variant; under a `brief` spec, only the first two do. A
 /// far call never does.
 bool is_thorough(const Trial& trial);
+
+/// Whether the call gets the checks that take many milliseconds: each given call does, and a few of the others.
+bool gets_costly_checks(const Trial& trial);
 
 /// Whether the variant with this number is due. Calls that aren't thorough take turns: each gets one variant
 /// in `period`, and the next call the next one.

@@ -54,13 +54,7 @@ Location locate_running_frame() {
   if (thread == nullptr || Py_IsInitialized() == 0) return {};
   const py::gil_scoped_acquire gil;
   const py::error_scope pending;
-  Suspects suspects;
-  for (py::object held = steal(PyThreadState_GetFrame(thread)); held;) {
-    auto* frame = reinterpret_cast<PyFrameObject*>(held.ptr());
-    if (!suspects.consider(held, PyFrame_GetLineNumber(frame))) break;
-    held = steal(PyFrame_GetBack(frame));
-  }
-  return suspects.blamed();
+  return locate_from(steal(PyThreadState_GetFrame(thread)));
 }
 
 /// Innermost first.
@@ -166,6 +160,16 @@ std::string to_utf8(py::handle text) {
   return bytes ? PyBytes_AsString(bytes.ptr()) : "";
 }
 
+Location locate_from(py::handle frame) {
+  Suspects suspects;
+  for (auto held = py::reinterpret_borrow<py::object>(frame); held;) {
+    auto* running = reinterpret_cast<PyFrameObject*>(held.ptr());
+    if (!suspects.consider(held, PyFrame_GetLineNumber(running))) break;
+    held = steal(PyFrame_GetBack(running));
+  }
+  return suspects.blamed();
+}
+
 bool is_importing_pytorch() {
   if (PyGILState_Check() == 0) return false;
   for (py::object held = steal(PyThreadState_GetFrame(PyThreadState_Get())); held;) {
@@ -178,7 +182,7 @@ bool is_importing_pytorch() {
   return false;
 }
 
-void install_python_blame() {
+void offer_blame(Interpreter& python) {
   const py::module_ folders = py::module_::import("opvet._folders");
   for (const auto& [list, writer] : {std::pair{"OPVET", Writer::Opvet},
                                      {"TORCH_OPERATORS", Writer::TorchOperator},
@@ -188,9 +192,9 @@ void install_python_blame() {
     for (const py::handle prefix : folders.attr(list)) writers.emplace_back(to_utf8(prefix), writer);
   }
   raise_opcode = py::module_::import("opcode").attr("opmap")["RAISE_VARARGS"].cast<int>();
-  set_script_locator(locate_running_frame);
-  static constexpr ScriptErrors kErrors{describe, forget};
-  set_script_errors(&kErrors);
+  python.locate = locate_running_frame;
+  python.describe_exception = describe;
+  python.forget_error = forget;
 }
 
 }  // namespace opvet

@@ -3,9 +3,11 @@
 
 PYBIND11_MODULE(_opvet, module) {
   module.attr("VERSION") = opvet::version();
-  opvet::install_python_blame();
-  opvet::install_fake_runner();
-  opvet::install_function_finder();
+  opvet::Interpreter python;
+  opvet::offer_blame(python);
+  opvet::offer_tracing(python);
+  opvet::offer_functions(python);
+  opvet::set_interpreter(python);
   opvet::bind_command_line(module);
   opvet::bind_check(module);
   opvet::bind_recording(module);

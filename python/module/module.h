@@ -4,26 +4,25 @@
 #include <ATen/core/ivalue.h>
 #include <torch/csrc/autograd/python_variable.h>
 
-#include "op_registry/operator_info.h"
+#include "checker/run/interpreter.h"
 
 namespace opvet {
 
 namespace py = pybind11;
 
-/// Lets blame name Python's lines, and `describe_exception` read Python's exceptions.
-void install_python_blame();
+// Each of these adds its part of what the engine can ask of Python.
+void offer_blame(Interpreter& python);
+void offer_tracing(Interpreter& python);
+void offer_functions(Interpreter& python);
+
+/// The author's innermost line, from this running frame outward.
+Location locate_from(py::handle frame);
 
 /// Whether the innermost module that this thread is importing is one of PyTorch's.
 bool is_importing_pytorch();
 
-/// Lets the dtype checks ask FakeTensorMode.
-void install_fake_runner();
-
-/// Lets a spec name a Python function as a reference.
-void install_function_finder();
-
 /// Calls `function`, which outlives the result, with the arguments of the operator.
-std::function<void(std::vector<c10::IValue>&)> python_reference(const OperatorInfo& info,
+Invoke python_reference(const OperatorInfo& info,
                                                                 py::handle function);
 
 /// Throws TypeError on a value that a call cannot describe.

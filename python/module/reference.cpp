@@ -1,4 +1,4 @@
-// A Python function as an operator's reference.
+// A Python function in an operator's place: its reference, or its decomposition.
 #include "checker/run/reference.h"
 
 #include <pybind11/complex.h>
@@ -43,6 +43,16 @@ Invoke find_function(const OperatorInfo& info, const std::string& name) {
   }
 }
 
+std::vector<Decomposition> find_decompositions(const OperatorInfo& info) {
+  const IntoPython python;
+  std::vector<Decomposition> found;
+  for (const py::handle entry : py::module_::import("opvet._decompositions").attr("find")(info.name)) {
+    const auto [function, is_inductors] = entry.cast<std::pair<py::handle, bool>>();
+    found.push_back({is_inductors ? "Inductor's decomposition" : "its decomposition", python_reference(info, function), is_inductors});
+  }
+  return found;
+}
+
 }  // namespace
 
 Invoke python_reference(const OperatorInfo& info, py::handle function) {
@@ -64,6 +74,9 @@ Invoke python_reference(const OperatorInfo& info, py::handle function) {
   };
 }
 
-void install_function_finder() { set_function_finder(find_function); }
+void offer_functions(Interpreter& python) {
+  python.find_function = find_function;
+  python.decompositions = find_decompositions;
+}
 
 }  // namespace opvet

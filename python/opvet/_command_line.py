@@ -63,7 +63,7 @@ def _prepare_for_workers() -> None:
     torch.set_num_threads(1)
     # PyTorch imports these on first use, which would take seconds in each new worker. They also define
     # operators, which must not count as those of an imported module.
-    for name in ("torch._dynamo", "opvet._fake"):
+    for name in ("torch._dynamo", "opvet._tracing", "opvet._decompositions"):
         importlib.import_module(name)
     gc.freeze()
 

@@ -1,22 +1,18 @@
 #include "runner/torch/worker_state.h"
 
-#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/SavedTensorHooks.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/alignment.h>
 #include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <c10/util/Flags.h>
-#include <torch/csrc/autograd/anomaly_mode.h>
 #include <torch/csrc/autograd/forward_grad.h>
 
 #include <array>
 #include <atomic>
-#include <cfenv>
 #include <cstdlib>
 #include <cstring>
 #include <cwchar>
-#include <limits>
 
 #include "model/random.h"
 #include "runner/worker_death.h"
@@ -101,11 +97,6 @@ class FencedAllocator final : public c10::Allocator {
   }
 };
 
-bool flushes_denormals() {
-  const volatile float smallest = std::numeric_limits<float>::min();
-  return smallest / 2 == 0;
-}
-
 }  // namespace
 
 void prepare_libtorch() {
@@ -119,15 +110,9 @@ void check_fences(const c10::DataPtr& memory) { FencedAllocator::check(memory); 
 std::int64_t bytes_allocated() { return allocated; }
 
 std::uint64_t global_state_fingerprint() {
-  const at::Context& context = at::globalContext();
-  std::uint64_t hash =
-      mix(static_cast<std::uint64_t>(std::fegetround()), static_cast<std::uint64_t>(at::get_num_threads()));
-  for (const bool flag :
-       {flushes_denormals(), context.deterministicAlgorithms(), context.userEnabledMkldnn(),
-        context.userEnabledNNPACK(), context.userEnabledFlashSDP(), context.userEnabledMathSDP(),
-        torch::autograd::AnomalyMode::is_enabled(), at::SavedTensorDefaultHooks::is_enabled(),
-        c10::impl::TorchDispatchModeTLS::stack_len() > 0,
-        torch::autograd::ForwardADLevel::try_get_by_idx(0) != nullptr}) {
+  std::uint64_t hash = 0;
+  for (const bool flag : {at::SavedTensorDefaultHooks::is_enabled(), c10::impl::TorchDispatchModeTLS::stack_len() > 0,
+                          torch::autograd::ForwardADLevel::try_get_by_idx(0) != nullptr}) {
     hash = mix(hash, flag ? 1 : 0);
   }
   return hash;

@@ -17,7 +17,7 @@ void check_fences(const c10::DataPtr& memory);
 /// All the tensor memory that this worker has asked for so far.
 std::int64_t bytes_allocated();
 
-/// A hash of the process-wide switches that an operator might leave changed for the next one.
+/// A hash of what an operator might leave changed for the next one, and an execution cannot put back.
 std::uint64_t global_state_fingerprint();
 
 }  // namespace opvet

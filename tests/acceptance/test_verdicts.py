@@ -18,15 +18,11 @@ def read(name):
     return [json.loads(line) for line in (DATA / name).read_text().splitlines()]
 
 
-def needs_a_later_check(line):
-    return any(rule.startswith("transform/") for rule in line["note"].get("rules", []))
-
-
 def described(result, severity):
     return [f"{f['rule']}: {f['message']}" for f in result.findings if f["severity"] == severity]
 
 
-VERDICTS = [line for line in read("verdict_calls.jsonl") if not needs_a_later_check(line)]
+VERDICTS = read("verdict_calls.jsonl")
 SOUND = [
     line
     for name in ("verdict_calls.jsonl", "field_calls.jsonl")

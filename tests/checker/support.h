@@ -12,6 +12,7 @@
 #include "checker/engine.h"
 #include "checker/run/subject.h"
 #include "op_registry/registry.h"
+#include "checker/run/transformed.h"
 
 namespace opvet::testing {
 
@@ -34,7 +35,7 @@ Tensor leaf(const Tensor& tensor);
 // Subjects. A callable is named `f`.
 
 using Unary = std::function<Tensor(const Tensor&)>;
-using TensorFunction = std::function<Tensors(const Tensors&)>;
+
 
 /// A forward pass on any number of tensors, and a backward that gets them and the incoming gradient.
 struct Formulas {

@@ -1,5 +1,5 @@
 // What an operator does to memory, against what its schema declares.
-#include <c10/core/impl/COW.h>
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,32 +8,10 @@
 #include "checker/compare/values.h"
 #include "checker/judge/findings.h"
 #include "checker/run/execute.h"
+#include "checker/compare/memory.h"
 
 namespace opvet {
 namespace {
-
-bool has_memory(const at::Tensor& tensor) {
-  return tensor.defined() && tensor.layout() == at::kStrided && tensor.is_cpu() && tensor.has_storage();
-}
-
-std::span<const std::byte> bytes_of(const at::Tensor& tensor) {
-  const c10::Storage& storage = tensor.storage();
-  return {static_cast<const std::byte*>(storage.data()), storage.data() == nullptr ? 0 : storage.nbytes()};
-}
-
-/// The same storage, or two over the same memory, as `from_blob` makes.
-bool share_memory(const at::Tensor& a, const at::Tensor& b) {
-  if (!a.defined() || !b.defined()) return false;
-  if (a.is_same(b)) return true;
-  if (!has_memory(a) || !has_memory(b)) return false;
-  if (a.storage().is_alias_of(b.storage())) return true;
-  if (c10::impl::cow::is_cow_data_ptr(a.storage().data_ptr())) return false;  // A write would copy it first.
-  const auto first = bytes_of(a);
-  const auto second = bytes_of(b);
-  const std::less<const std::byte*> before;
-  return !first.empty() && !second.empty() && before(first.data(), second.data() + second.size()) &&
-         before(second.data(), first.data() + first.size());
-}
 
 bool share_alias_set(const Parameter& a, const Parameter& b) {
   return std::ranges::find_first_of(a.alias_sets, b.alias_sets) != a.alias_sets.end();
@@ -42,36 +20,6 @@ bool share_alias_set(const Parameter& a, const Parameter& b) {
 bool may_alias_anything(const Parameter& parameter) {
   return std::ranges::find(parameter.alias_sets, "*") != parameter.alias_sets.end();
 }
-
-/// An argument as it was before the call.
-class Snapshot {
- public:
-  explicit Snapshot(const at::Tensor& tensor) : view_(has_memory(tensor) ? tensor.detach() : tensor.clone()) {
-    if (has_memory(tensor)) bytes_.assign(bytes_of(tensor).begin(), bytes_of(tensor).end());
-  }
-
-  /// Over the memory that the argument had.
-  const at::Tensor& view() const { return view_; }
-
-  /// What is no longer as it was, or nothing.
-  std::optional<std::string_view> change(const at::Tensor& tensor, bool with_values) const {
-    if (tensor.sizes() != view_.sizes()) return "shape";
-    if (tensor.scalar_type() != view_.scalar_type()) return "dtype";
-    if (!has_memory(view_)) {
-      return with_values && difference(tensor, view_, Tolerance{}) ? std::optional("values") : std::nullopt;
-    }
-    if (tensor.strides() != view_.strides() || tensor.storage_offset() != view_.storage_offset())
-      return "strides";
-    if (tensor.is_conj() != view_.is_conj() || tensor.is_neg() != view_.is_neg()) return "conj or neg bit";
-    if (!tensor.storage().is_alias_of(view_.storage())) return "storage";
-    if (with_values && !std::ranges::equal(bytes_of(tensor), bytes_)) return "values";
-    return std::nullopt;
-  }
-
- private:
-  at::Tensor view_;
-  std::vector<std::byte> bytes_;
-};
 
 class SchemaCheck {
  public:

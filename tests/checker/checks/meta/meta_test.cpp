@@ -1,6 +1,6 @@
 #include <torch/library.h>
 
-#include "checker/run/inference.h"
+#include "checker/run/interpreter.h"
 #include "tests/checker/support.h"
 
 namespace opvet::testing {
@@ -229,10 +229,10 @@ TEST(Meta, TakesAFactoryToTheMetaDevice) {
   EXPECT_EQ(check_op("aten::arange", {5}, meta_rules()).checks.at("meta").status, Status::Pass);
 }
 
-std::vector<std::string> rules_with(FakeRunner runner, std::string_view op) {
-  set_fake_runner(runner);
+std::vector<std::string> rules_with(decltype(Interpreter::infer) runner, std::string_view op) {
+  set_interpreter({.infer = runner});
   const OperatorResult result = check_op(op, {matrix2x3()}, as_written({"dtype/meta", "meta"}));
-  set_fake_runner(nullptr);
+  set_interpreter({});
   return rules_of(result);
 }
 

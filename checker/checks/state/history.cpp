@@ -1,0 +1,152 @@
+// state/history: other calls come before, between and after the passes of this one.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "checker/checks/all.h"
+#include "checker/compare/agree.h"
+
+#include "checker/derivatives/failure.h"
+#include "checker/variants/others.h"
+#include "checker/variants/retype.h"
+
+namespace opvet {
+namespace {
+
+/// Results that are merely unsteady seldom take the same wrong turn this often.
+constexpr int kRounds = 3;
+
+class HistoryCheck {
+ public:
+  HistoryCheck(const Trial& trial, const Trial& other, Findings& findings)
+      : trial_(trial), other_(other), findings_(findings) {}
+
+  void run() {
+    findings_.compared();
+    if (overwrites_a_result() || is_stale() || mixes_up_two_graphs()) return;
+    if (trial_.settings().variants && is_thorough(trial_) && !trial_.subject().claims.brief) follow_other_calls();
+  }
+
+ private:
+  bool report(const std::string& concerns, const std::string& text, const Indices& slots = {}) {
+    derivative_fault(trial_, slots, {Rule::StateHistory, concerns, text}, findings_);
+    return true;
+  }
+
+  bool overwrites(const Observer& observe, const Indices& slots) {
+    const Attempt<Outputs> first = observe(trial_);
+    if (!first) return false;
+    std::vector<std::pair<std::size_t, at::Tensor>> kept;
+    for (std::size_t i = 0; i < first->tensors.size(); ++i) {
+      if (is_dense(first->tensors[i])) kept.emplace_back(i, first->tensors[i].detach().clone());
+    }
+    observe(other_);
+    for (const auto& [i, before] : kept) {
+      if (!difference(first->tensors[i], before, Tolerance{})) continue;
+      const std::string name = output_name(first->places[i], trial_.slots());
+      return report(without_element(name), fmt::format("reuses its memory: a later call overwrites {} of an earlier one", name), slots);
+    }
+    return false;
+  }
+
+  bool overwrites_a_result() {
+    const Derivatives& analysis = derivatives(trial_);
+    return overwrites([](const Trial& one) { return execute(one); }, {}) ||
+           (analysis.runs() && overwrites([&](const Trial& one) { return analysis.gradients_of(one); }, analysis.slots()));
+  }
+
+  /// How the call differs from one on new tensors, after the same tensors have held other values.
+  std::optional<std::string> difference_after_refill() {
+    const Tensors tensors = other_.arguments().fresh();
+    if (!execute(other_, tensors)) return std::nullopt;
+    for (const std::size_t slot : all_slots(trial_)) {
+      const at::Tensor& values = trial_.arguments().originals()[slot];
+      if (tensors[slot].sizes() != values.sizes() || tensors[slot].strides() != values.strides()) return std::nullopt;
+      tensors[slot].copy_(values);
+    }
+    const Attempt<Outputs> refilled = execute(trial_, tensors);
+    const Attempt<Outputs> apart = refilled ? observe_apart(trial_) : refilled;
+    if (!apart) return std::nullopt;
+    const Agreement agreement = agree(*refilled, {trial_, *apart, [&](const Trial& one) { return observe_apart(one); }}, Noise::Reordered);
+    return agreement.differs() ? std::optional(agreement.mismatches.front().text) : std::nullopt;
+  }
+
+  /// No two of these executions get tensors at the same address.
+  Attempt<Outputs> observe_apart(const Trial& one) { return execute(one, alive_.emplace_back(one.arguments().fresh())); }
+
+  template <class F>
+  static std::optional<std::string> in_every_round(const F& find_difference) {
+    std::optional<std::string> text = find_difference();
+    for (int round = 1; text && round < kRounds; ++round) {
+      if (find_difference() != text) return std::nullopt;
+    }
+    return text;
+  }
+
+  bool is_stale() {
+    const auto text = in_every_round([&] { return difference_after_refill(); });
+    return text && report("stale", "remembers its arguments: after they are changed in place, " + *text);
+  }
+
+  bool mixes_up_two_graphs() {
+    const Derivatives& analysis = derivatives(trial_);
+    if (!analysis.runs()) return false;
+    const Observer alone = [&](const Trial& one) { return analysis.gradients_of(one); };
+    const auto text = in_every_round([&]() -> std::optional<std::string> {
+      const Attempt<Outputs> expected = alone(trial_);
+      const Attempt<Graph> graph = record_graph(trial_, trial_.arguments().fresh(), analysis.slots());
+      if (!expected || !graph || !record_graph(other_, other_.arguments().fresh(), analysis.slots())) return std::nullopt;
+      const Attempt<Outputs> actual = analysis.gradients_from(trial_, *graph);
+      if (!actual) return "backward raises: " + actual.raised().message;
+      const Agreement agreement = agree(*actual, {trial_, *expected, alone}, Noise::Reordered);
+      return agreement.differs() ? std::optional(agreement.mismatches.front().text) : std::nullopt;
+    });
+    return text && report("backward", "shares state between calls: after a second forward pass, " + *text, analysis.slots());
+  }
+
+  /// A cache whose key leaves something out serves this call with what it made for the one before.
+  void follow_other_calls() {
+    std::vector<Value> other_floats = trial_.values();
+    for (Value& value : other_floats) {
+      if (auto* number = value.get_if<double>()) *number *= 0.75;
+    }
+    const Shape sizes = has_separate_tensors(trial_) && gets_costly_checks(trial_) ? growable_sizes(trial_) : Shape();
+    std::vector<std::pair<std::string_view, Variant>> earlier;
+    if (!sizes.empty()) earlier.emplace_back("a larger call", grown(trial_, sizes.front(), 2 * sizes.front()));
+    earlier.emplace_back("a call in another dtype", vary(trial_, in_precision(trial_.values(), Dtype::BFloat16)));
+    if (other_floats != trial_.values()) earlier.emplace_back("a call with other numbers", vary(trial_, other_floats));
+    const Attempt<Outputs> before = execute(trial_);
+    if (!before || !is_repeatable({trial_, *before, [](const Trial& one) { return execute(one); }})) return;
+    // The calls before the last may have emptied the cache, so each round starts from the first.
+    for (std::size_t count = 1; count <= earlier.size(); ++count) {
+      for (const auto& [name, call] : std::span(earlier).first(count)) {
+        if (call) execute(*call);
+      }
+      const Attempt<Outputs> after = execute(trial_);
+      if (!after) continue;
+      const Agreement::Kind kind = agree(*before, {trial_, *after, [](const Trial& one) { return execute(one); }}, Noise::Reordered).kind;
+      if (kind != Agreement::Kind::Differs) continue;
+      report("earlier calls", fmt::format("depends on earlier calls: after {}, {}", earlier[count - 1].first, mismatches(trial_, *after, *before).front().text));
+      return;
+    }
+  }
+
+  const Trial& trial_;
+  const Trial& other_;
+  Findings& findings_;
+  std::deque<Tensors> alive_;
+};
+
+}  // namespace
+
+void check_history(const Trial& trial, Findings& findings) {
+  if (trial.expected().tensors.empty() && trial.expected().others.empty()) return findings.not_applicable("it has no result");
+  if (trial.slots().empty()) return findings.not_applicable("it takes no tensor");
+  if (!has_separate_tensors(trial)) return findings.not_applicable("its tensors are not dense, or share memory");
+  const Variant other = vary(trial, with_other_numbers(trial, all_slots(trial)));
+  if (!other || other->values() == trial.values() || !other->accepted())
+    return findings.skipped("no call with other values was accepted");
+  HistoryCheck(trial, *other, findings).run();
+}
+
+}  // namespace opvet

@@ -1,0 +1,150 @@
+#include "checker/checks/transform/shared.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "checker/compare/forms.h"
+#include "checker/engine.h"
+#include "checker/run/inference.h"
+#include "checker/weigh.h"
+#include "op_registry/registry.h"
+#include "subclass_wrapper/blame.h"
+
+namespace opvet {
+namespace {
+
+bool may_be_at(const Finding& finding, const Location& raised_at) {
+  return finding.location.line == 0 || raised_at.line == 0 || finding.location == raised_at ||
+         std::ranges::count(finding.other_sites, raised_at) != 0;
+}
+
+/// The composite fault at the line that raised, whether or not its rule is selected.
+std::optional<Finding> composite_cause(const Trial& trial, const Transformation& transformation, const Raised& raised) {
+  if (transformation.composite == nullptr || !raised.in_pytorch) return std::nullopt;
+  Settings settings = trial.settings();
+  settings.rules = RuleSet::parse({"composite"});
+  const Trial wrapped(trial.subject(), trial.call(), settings, trial.monitor());
+  if (!wrapped.accepted()) return std::nullopt;
+  Findings findings;
+  transformation.composite(wrapped, findings);
+  const Location line = blame(raised.backtrace);
+  for (Finding& finding : weigh(wrapped, std::move(findings.sightings()))) {
+    if (may_be_at(finding, line)) return std::move(finding);
+  }
+  return std::nullopt;
+}
+
+bool is_waived(const Trial& trial, const Finding& finding) {
+  OperatorResult result{.findings = {finding}};
+  filter_findings(trial.subject().claims, {}, result);
+  return result.findings.empty();
+}
+
+/// vmap cannot run an `out=` form, and whoever calls one has the functional form to call instead.
+bool is_about_an_out_form(const Trial& trial, const Raised& raised) {
+  const OperatorInfo* named = find_operator(operator_named_in(raised));
+  return named != nullptr && named->is_aten() && named->name != trial.info().name &&
+         std::ranges::any_of(named->arguments, &Parameter::is_out);
+}
+
+/// A feature that the author never promised, or that PyTorch does not have.
+bool is_missing_feature(const Trial& trial, Rule rule, const Raised& raised) {
+  if (rule == Rule::TransformVmap) {
+    if (is_about_an_out_form(trial, raised)) return false;
+    if (is_about(raised, Topic::NoVmapRule) || (raised.in_pytorch && is_about(raised, Topic::Unsupported))) return true;
+  }
+  if (is_about(raised, Topic::NoMetaKernel)) {
+    const OperatorInfo* lacking = find_operator(operator_named_in(raised));
+    return lacking == nullptr || is_pytorchs(*lacking);
+  }
+  const bool by_nature = is_tagged_data_dependent(trial.info()) && is_pytorchs(trial.info());
+  return is_refusal(raised, trial.info()) || (by_nature && is_about(raised, Topic::NeedsValues));
+}
+
+}  // namespace
+
+Variant transformable(const Trial& trial, std::vector<Value> values, Findings& findings) {
+  if (trial.slots().empty() || trial.expected().tensors.empty()) {
+    findings.not_applicable("it does not both take and give a tensor");
+  } else if (!has_separate_tensors(trial) || !std::ranges::all_of(trial.expected().tensors, [](const at::Tensor& result) {
+               return !result.defined() || is_dense(result);
+             })) {
+    findings.not_applicable("its tensors are not dense, or share memory");
+  } else if (trial.call().context.autocast) {
+    findings.not_applicable("the call is under autocast");
+  } else if (Variant zeroed = vary_zeroed(trial, std::move(values)); zeroed && zeroed->accepted()) {
+    return zeroed;
+  } else {
+    findings.undecided("it raises when run again");
+  }
+  return nullptr;
+}
+
+bool can_be_traced(const Trial& trial, Findings& findings) {
+  const std::optional<Inference> fake = infer_by_fake(trial);
+  if (!fake || !fake->inferred()) {
+    if (fake && trial.subject().is_traced_through() && fake->answer != Inference::Answer::Missing) return true;
+    if (fake && fake->answer == Inference::Answer::DataDependent && is_tagged_data_dependent(trial.info())) {
+      findings.not_applicable("it needs its arguments' values");
+    } else {
+      findings.skipped("it does not run on fake tensors");
+    }
+    return false;
+  }
+  const auto found = discrepancies(forms_of(trial.expected(), trial.info()), fake->forms);
+  if (std::ranges::all_of(found, [](const Discrepancy& one) { return one.in == Discrepancy::In::Strides; })) return true;
+  findings.skipped("fake tensors infer other results");
+  return false;
+}
+
+void report_raise(const Trial& trial, const Transformation& transformation, const Raised& raised, Findings& findings) {
+  const std::string text = fmt::format("raises {}: {}", transformation.how, raised.message);
+  const std::optional<Finding> cause = composite_cause(trial, transformation, raised);
+  if (cause ? is_waived(trial, *cause) : is_missing_feature(trial, transformation.rule, raised))
+    return findings.not_applicable("it " + text);
+  const bool has_no_form = is_about(raised, Topic::NoFunctionalForm);
+  const Fault fault{transformation.rule, transformation.concerns, text, has_no_form ? Symptom::LoudlyLacks : Symptom::Raises};
+  Sighting& sighting = derivative_fault(trial, transformation.slots, fault, findings, raised);
+  findings.skipped("it " + text);
+  sighting.cause_is_known = cause || has_no_form;
+  if (!cause) return;
+  sighting.finding.cause = cause->cause;
+  sighting.finding.shared_cause_id = cause->cause_id();
+}
+
+bool compare_with_eager(const Attempt<Outputs>& actual, const Reference& eager, const Transformation& transformation,
+                        Findings& findings, const Trial* blamed) {
+  const Trial& trial = blamed != nullptr ? *blamed : eager.trial;
+  if (!actual) {
+    report_raise(trial, transformation, actual.raised(), findings);
+    return false;
+  }
+  const Agreement agreement = agree(*actual, eager, Noise::Relaid);
+  if (agreement.holds() || agreement.differs()) {
+    findings.compared();
+  } else {
+    findings.undecided(agreement.doubt);
+  }
+  for (const Mismatch& mismatch : agreement.mismatches) {
+    const bool of_form = mismatch.tensor && form_difference(actual->tensors[*mismatch.tensor], eager.outputs.tensors[*mismatch.tensor]);
+    const Fault fault{.rule = transformation.rule,
+                      .concerns = transformation.concerns.empty() ? mismatch.concerns : transformation.concerns,
+                      .text = fmt::format("gives another result {}: {}", transformation.how, mismatch.text),
+                      .symptom = of_form ? Symptom::Metadata : Symptom::WrongValues,
+                      .could_be_misuse = true};
+    derivative_fault(trial, transformation.slots, fault, findings);
+  }
+  return agreement.holds();
+}
+
+Attempt<Outputs> element_of(Attempt<Outputs> batched, std::int64_t index) {
+  if (!batched) return batched;
+  for (at::Tensor& tensor : batched->tensors) {
+    // A faulty rule may put the batch dimension elsewhere. The comparison then tells the shape.
+    if (tensor.defined() && tensor.dim() > 0 && index < tensor.size(0)) tensor = tensor.select(0, index);
+  }
+  return batched;
+}
+
+}  // namespace opvet

@@ -1,0 +1,106 @@
+"""PyTorch's tracers, for the engine. Each takes a function from tensors to a flat list of tensors and Nones."""
+
+import contextlib
+import functools
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+import torch._functorch.config
+from torch._dispatch.python import enable_python_dispatcher
+from torch._functorch.aot_autograd import aot_function, make_boxed_func  # type: ignore[attr-defined]
+from torch._subclasses.fake_tensor import (
+    DataDependentOutputException,
+    DynamicOutputShapeException,
+    FakeTensorMode,
+)
+from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+from opvet._symbols import OnPin, Symbols
+
+Results = list[torch.Tensor | None]
+Function = Callable[..., Results]
+
+_LOGS = [logging.getLogger(module) for module in (FakeTensorMode.__module__, ShapeEnv.__module__, "torch.fx.experimental.recording")]
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """The tracers log a traceback for each call that they reject."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.simplefilter("ignore")
+        for log in _LOGS:
+            stack.callback(setattr, log, "disabled", log.disabled)
+            log.disabled = True
+        yield
+
+
+def _fake_mode() -> FakeTensorMode:
+    # A fallback would run the real kernel, and so compare it with itself.
+    return FakeTensorMode(shape_env=ShapeEnv(), allow_fallback_kernels=False, allow_non_fake_inputs=True)
+
+
+@contextlib.contextmanager
+def faking() -> Iterator[Callable[[torch.Tensor], torch.Tensor]]:
+    """Turns FakeTensorMode on, and gives the function that makes a real tensor's fake."""
+    with _quietly(), _fake_mode() as mode:
+        yield functools.partial(mode.from_tensor, static_shapes=True)
+
+
+def trace(
+    function: Function,
+    inputs: list[torch.Tensor],
+    names: list[str],
+    differentiated: list[int],
+    symbolic: bool,
+    others: list[list[torch.Tensor]],
+    on_pin: OnPin,
+) -> list[list[list[int]] | None]:
+    """Runs forward and backward on fake tensors, and gives the results' shapes for each of the others."""
+    mode = _fake_mode()
+    symbols = Symbols(mode, on_pin)
+    fakes = [symbols.fake_of(tensor, name, symbolic) for tensor, name in zip(inputs, names, strict=True)]
+    with _quietly(), mode, enable_python_dispatcher():
+        leaves = [fakes[place].requires_grad_() for place in differentiated]
+        # A leaf cannot be written.
+        results = function(*(fake.clone() if fake.requires_grad else fake for fake in fakes))
+        shapes = [() if result is None else result.shape for result in results]
+        roots = [result for result in results if result is not None and result.requires_grad]
+        if leaves and roots:
+            symbols.in_backward = True
+            torch.autograd.grad(roots, leaves, [root.new_empty(root.shape) for root in roots], allow_unused=True)
+    return [symbols.evaluate(shapes, other) for other in others]
+
+
+def functionalized(function: Function, inputs: list[torch.Tensor]) -> Results:
+    def unwrapped(tensor: torch.Tensor | None) -> Any:
+        return tensor.from_functional() if isinstance(tensor, FunctionalTensor) else tensor
+
+    with _quietly(), FunctionalTensorMode():
+        wrapped = [FunctionalTensor.to_functional(tensor) for tensor in inputs]
+        results = [unwrapped(result) for result in function(*wrapped)]
+        finals = [unwrapped(tensor) for tensor in wrapped]
+    # A view of an input must not follow the writes below.
+    results = [None if result is None else result.clone() for result in results]
+    for tensor, final in zip(inputs, finals, strict=True):
+        if final is not tensor:
+            tensor.set_(final.clone())
+    return results
+
+
+def compiled(function: Function, inputs: list[torch.Tensor]) -> Results:
+    def run(dynamic: bool) -> Results:
+        traced = aot_function(function, lambda graph, _: make_boxed_func(graph), dynamic=dynamic)
+        return list(traced(*inputs))
+
+    # Autograd is asked to keep the graph, so backward must not take over what was saved.
+    with _quietly(), torch._functorch.config.patch(donated_buffer=False, fake_tensor_allow_unsafe_data_ptr_access=False):
+        try:
+            return run(dynamic=False)
+        except (DataDependentOutputException, DynamicOutputShapeException):
+            pass  # Sizes and numbers that depend on values need symbols.
+        return run(dynamic=True)
