@@ -11,6 +11,7 @@
 #include "checker/engine.h"
 #include "checker/run/device.h"
 #include "checker/run/reference.h"
+#include "checker/run/threads.h"
 #include "model/call_json.h"
 #include "model/error.h"
 #include "model/text.h"
@@ -21,7 +22,6 @@
 #include "reports/terminal.h"
 #include "subclass_wrapper/tensor_walk.h"
 #include "subclass_wrapper/wrapper.h"
-#include "checker/run/threads.h"
 
 namespace opvet {
 namespace {

@@ -32,6 +32,7 @@ bool only_runtime_selected(const Settings& settings) {
 std::span<const Check> all_checks() {
   // Of two checks that show one fault on one call, the earlier explains it.
   static const std::vector<Check> kChecks = {
+
       {"forward", RuleSet::parse({"composite"}), check_forward},
       {"mode", RuleSet::parse({"composite"}), check_mode},
       {.name = "backward",
@@ -78,7 +79,11 @@ std::span<const Check> all_checks() {
       {"backward-writes", {Rule::AutogradMutation}, check_backward_writes},
       {"schema", {Rule::SchemaMutation, Rule::SchemaAlias}, check_schema},
       {"version", {Rule::SchemaVersion}, check_version},
-      {.name = "unused-write", .rules = {Rule::SchemaUnusedWrite}, .run = check_unused_write, .spans_calls = true, .is_refutable = true},
+      {.name = "unused-write",
+       .rules = {Rule::SchemaUnusedWrite},
+       .run = check_unused_write,
+       .spans_calls = true,
+       .is_refutable = true},
       {"overlap", {Rule::SchemaOverlap}, check_overlap},
       {"layout", {Rule::LayoutStrided}, check_layout},
       {.name = "uninitialized",
@@ -90,16 +95,32 @@ std::span<const Check> all_checks() {
       {.name = "precision", .rules = {Rule::ValuesPrecision}, .run = check_precision, .is_cheap = true},
       {.name = "position", .rules = {Rule::ValuesPosition}, .run = check_position, .is_cheap = true},
       {kChangedCheck, {Rule::ValuesChanged}, check_changed},
-      {.name = "determinism", .rules = {Rule::StateNondeterministic}, .run = check_determinism, .is_cheap = true},
+      {.name = "determinism",
+       .rules = {Rule::StateNondeterministic},
+       .run = check_determinism,
+       .is_cheap = true},
       {"history", {Rule::StateHistory}, check_history},
+
       {"global", {Rule::StateGlobal}, check_global},
       {.name = "leak", .rules = {Rule::StateLeak}, .run = check_leak, .spans_calls = true},
       {"vmap", {Rule::TransformVmap}, check_vmap},
       {"batched-derivatives", {Rule::TransformVmap}, check_batched_derivatives},
       {"functionalize", {Rule::TransformFunctionalize}, check_functionalize},
-      {.name = "symbolic", .rules = {Rule::TransformSymbolic}, .run = check_symbolic, .needs_python = true, .spans_calls = true},
-      {.name = "compile", .rules = {Rule::TransformCompile}, .run = check_compile, .needs_python = true, .spans_calls = true},
-      {.name = "decomposition", .rules = {Rule::TransformDecomposition}, .run = check_decomposition, .needs_python = true},
+      {.name = "symbolic",
+       .rules = {Rule::TransformSymbolic},
+       .run = check_symbolic,
+       .needs_python = true,
+       .spans_calls = true},
+      {.name = "compile",
+       .rules = {Rule::TransformCompile},
+       .run = check_compile,
+       .needs_python = true,
+       .spans_calls = true},
+      {.name = "decomposition",
+       .rules = {Rule::TransformDecomposition},
+       .run = check_decomposition,
+       .is_cheap = true,
+       .needs_python = true},
       {.name = "runtime",
        .rules = RuleSet::parse({"runtime"}),
        .run = check_survival,
@@ -117,9 +138,12 @@ std::vector<const Check*> selected_checks(const Settings& settings) {
 }
 
 std::string_view note_on_python(const Settings& settings) {
-  const auto is_left_out = [&](const Check& check) { return check.needs_python && is_wanted(check, settings); };
+  const auto is_left_out = [&](const Check& check) {
+    return check.needs_python && is_wanted(check, settings);
+  };
   if (settings.in_python || std::ranges::none_of(all_checks(), is_left_out)) return {};
-  return "symbolic sizes, AOTAutograd and decompositions need Python, and were not checked; `python -m opvet` and "
+  return "symbolic sizes, AOTAutograd and decompositions need Python, and were not checked; `python -m "
+         "opvet` and "
          "`opvet.check` check them";
 }
 

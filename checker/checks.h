@@ -35,7 +35,8 @@ struct Check {
   bool is_cheap = false;
   /// It runs only under Python.
   bool needs_python = false;
-  /// It judges the operator from some of its calls, or from all together, so a baseline keeps no answer for one.
+  /// It judges the operator from some of its calls, or from all together, so a baseline keeps no answer for
+  /// one.
   bool spans_calls = false;
   /// One call on which it decides the part that a finding concerns refutes that finding.
   bool is_refutable = false;

@@ -9,12 +9,12 @@
 #include "checker/checks.h"
 #include "checker/compare/values.h"
 #include "checker/confirm.h"
+#include "checker/judge/relations.h"
 #include "checker/variants/sweep.h"
 #include "checker/weigh.h"
 #include "model/error.h"
 #include "subclass_wrapper/quiet_warnings.h"
 #include "subclass_wrapper/shadow_storage.h"
-#include "checker/judge/relations.h"
 
 namespace opvet {
 namespace {
@@ -109,7 +109,8 @@ OperatorResult plain_result(const Trial& trial, Promise promise, bool is_void) {
     return result;
   }
   result.calls = 1;
-  if (const std::string_view note = note_on_python(trial.settings()); !note.empty()) result.notes.emplace_back(note);
+  if (const std::string_view note = note_on_python(trial.settings()); !note.empty())
+    result.notes.emplace_back(note);
   if (is_void && trial.call().origin == Origin::Given && !is_finite(trial.expected()))
     result.notes.push_back(trial.info().name +
                            " returns only NaN on a given call, so that call compares nothing");
@@ -187,7 +188,8 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
   sink(plain_result(*trial, request.promise, is_void));
   for (const Check* check : selected_checks(settings)) {
     const bool wanted = (request.only_check.empty() || request.only_check == check->name) &&
-                        (trial->accepted() || check->takes_rejected) && !(check->spans_calls && request.is_kept) &&
+                        (trial->accepted() || check->takes_rejected) &&
+                        !(check->spans_calls && request.is_kept) &&
                         (check->is_cheap || !has_any(call.invented, kFarChanges));
     if (wanted && monitor.start_check(check->name)) sink(run_check(*check, *trial, request, is_void));
   }

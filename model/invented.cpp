@@ -9,7 +9,8 @@ namespace {
 /// In the order of the bits.
 constexpr auto kNames = std::to_array<std::string_view>(
     {"form", "requires-grad", "layout", "dtype", "mixed-dtypes", "default-dtype", "autocast", "values",
-     "neg-bit", "zero-dim", "empty", "dtype-kind", "rare-dtype", "extreme-values", "size", "special-values", "guessed-size", "overlap"});
+     "neg-bit", "zero-dim", "empty", "dtype-kind", "rare-dtype", "extreme-values", "size", "special-values",
+     "guessed-size", "overlap"});
 
 constexpr Invented bit(std::size_t place) { return static_cast<Invented>(1U << place); }
 

@@ -131,7 +131,7 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "correct the formula. If it is off on purpose, as after a detach(), waive this finding in a spec; if no "
      "gradient is due, list the argument there as not_differentiable"},
     {Rule::AutogradSecond, "autograd/second", kError, WrongValues,
-     "A second derivative is wrong, or silently zero.",
+     "A second derivative is wrong, is silently zero, or raises by accident.",
      "Gradient penalties, Hessians and meta-learning get wrong numbers, and nothing says so.",
      "compute backward with differentiable operators from saved inputs or outputs, or mark it "
      "once_differentiable"},
@@ -145,7 +145,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "handle the case in the derivative, or reject it in forward"},
     {Rule::AutogradMutation, "autograd/mutation", kError, WrongValues,
      "Backward writes an incoming gradient, a saved tensor or an input.",
-     "Another branch of the graph may get the same gradient, the caller still holds its tensors, and a second "
+     "Another branch of the graph may get the same gradient, the caller still holds its tensors, and a "
+     "second "
      "backward pass reads the saved ones again.",
      "write the gradient into a new tensor, or clone before using one as scratch space"},
     {Rule::SchemaMutation, "schema/mutation", kError, WrongValues,
@@ -169,7 +170,7 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {Rule::SchemaOverlap, "schema/overlap", kWarning, WrongValues,
      "Arguments that share memory are accepted, and give other results than copies do.",
      "A caller who passes an input as the output too, to save memory, silently gets wrong values.",
-     "reject it with at::assert_no_overlap, or compute into a temporary and copy"},
+     "reject arguments that share memory, or compute into a temporary and copy"},
     {Rule::LayoutStrided, "layout/strided", kError, WrongValues,
      "Results depend on the strides, offset or conj/neg bit of an input, an out or an incoming gradient, or "
      "backward raises on them.",
@@ -192,13 +193,16 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "have none; in a formula, compute out of place"},
     {Rule::TransformFunctionalize, "transform/functionalize", kError, WrongValues,
      "Under functionalization it differs from eager, or raises.",
-     "torch.compile and export replace each write and view with a functional form, and then compute something "
+     "torch.compile and export replace each write and view with a functional form, and then compute "
+     "something "
      "else.",
      "write only declared arguments, and return neither them nor views of them from a kernel"},
     {Rule::TransformSymbolic, "transform/symbolic", kError, Metadata,
-     "With symbolic sizes the fake kernel or a formula raises, is wrong at other sizes, or pins a size that the "
+     "With symbolic sizes the fake kernel or a formula raises, is wrong at other sizes, or pins a size that "
+     "the "
      "real kernel leaves free.",
-     "torch.compile fails as soon as a size varies, or compiles anew for each one, and export cannot keep the "
+     "torch.compile fails as soon as a size varies, or compiles anew for each one, and export cannot keep "
+     "the "
      "size dynamic.",
      "do plain arithmetic on sizes, without int(), len(), range() or a cache; in C++ use sym_size and the "
      "_symint functions; in a schema, SymInt"},
@@ -212,9 +216,11 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "correct whichever of the two is wrong"},
     {Rule::StateNondeterministic, "state/nondeterministic", kError, WrongValues,
      "Identical executions differ by more than rounding, and nothing declares it.",
-     "It is the mark of a race. If the operator is random on purpose, a compiler may merge two calls of it, or "
+     "It is the mark of a race. If the operator is random on purpose, a compiler may merge two calls of it, "
+     "or "
      "run it again for backward.",
-     "synchronise the threads; if it is random on purpose, tag it nondeterministic_seeded or say so in a spec"},
+     "synchronise the threads; if it is random on purpose, tag it nondeterministic_seeded or say so in a "
+     "spec"},
     {Rule::StateHistory, "state/history", kError, WrongValues,
      "A result depends on earlier calls, or a later call changes an earlier result.",
      "One call alone is right, so tests pass, and a model that makes two gets wrong numbers.",
@@ -222,12 +228,14 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "depend on; an address is not enough"},
     {Rule::StateGlobal, "state/global", kError, WrongValues,
      "It leaves the process changed: a reseeded generator, grad mode, the default dtype.",
-     "Unrelated code that runs afterwards repeats its random numbers, loses its gradients or changes precision.",
-     "use a generator of its own, and change settings only through guards that put them back"},
+     "Unrelated code that runs afterwards repeats its random numbers, loses its gradients or changes "
+     "precision.",
+     "put back the caller's value, through a guard or a context manager; to seed, use a generator of its "
+     "own"},
     {Rule::StateLeak, "state/leak", kError, Crash,
      "Tensor memory grows with every call, once all results are dropped.",
      "A training run or a server runs out of memory after hours.",
-     "save outputs with save_for_backward, as they are and not as views; bound any cache"},
+     "save outputs with save_for_backward, as they are and not as views; keep a cache to 1,024 entries"},
     {Rule::RuntimeCrash, "runtime/crash", kError, Crash, "The operator kills its process.",
      "No exception is raised, so the caller cannot recover, and memory may be corrupt.",
      "check the arguments with TORCH_CHECK before using them"},

@@ -30,8 +30,9 @@ bool has_widened_to(const Finding& finding) {
 }  // namespace
 
 std::string_view why_new_since_upgrade(const Finding& finding, const BaselineEntry* entry, Severity deny) {
-  static const RuleSet kNew =
-      RuleSet::parse({"meta/raises", "runtime/rejects", "values", "autograd/second", "layout/bounds", "autograd/mutation", "schema/version", "schema/unused-write", "schema/overlap", "transform", "state"});
+  static const RuleSet kNew = RuleSet::parse({"meta/raises", "runtime/rejects", "values", "autograd/second",
+                                              "layout/bounds", "autograd/mutation", "schema/version",
+                                              "schema/unused-write", "schema/overlap", "transform", "state"});
   if (kNew.has(finding.rule)) return "the rule is new";
   if (entry != nullptr) return "it used to be graded lower";
   if (has_any(finding.invented, kFarChanges)) return "larger sizes and special values are tried now";

@@ -64,7 +64,8 @@ void replay_entry(const BaselineEntry& entry, const Job& job, const Claims& clai
 /// What the checks make of it now; nothing if the operator no longer accepts it.
 std::optional<KeptCall> replay_kept(const OperatorInfo& info, const KeptCall& kept, Executor& executor,
                                     OperatorResult& result) {
-  OperatorResult part = executor.check(kept.call, {.promise = Promise::Baseline, .recorded = kept.results, .is_kept = true});
+  OperatorResult part =
+      executor.check(kept.call, {.promise = Promise::Baseline, .recorded = kept.results, .is_kept = true});
   KeptCall now = std::exchange(part.this_call, {});
   now.call = kept.call;
   now.call_text = describe_call(info, kept.call);

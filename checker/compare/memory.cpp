@@ -34,7 +34,8 @@ bool share_memory(const at::Tensor& a, const at::Tensor& b) {
          before(second.data(), first.data() + first.size());
 }
 
-Snapshot::Snapshot(const at::Tensor& tensor) : view_(has_memory(tensor) ? tensor.detach() : tensor.detach().clone()) {
+Snapshot::Snapshot(const at::Tensor& tensor)
+    : view_(has_memory(tensor) ? tensor.detach() : tensor.detach().clone()) {
   if (has_memory(tensor)) bytes_.assign(bytes_of(tensor).begin(), bytes_of(tensor).end());
 }
 

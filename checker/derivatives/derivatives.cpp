@@ -274,13 +274,15 @@ Attempt<Outputs> Derivatives::gradients_across(const Trial& trial, const Trial& 
   return gradients_from(later, *graph, random_incoming(trial.seed()));
 }
 
-Attempt<Outputs> Derivatives::gradients_from(const Trial& trial, const Graph& graph, const Incoming& incoming) const {
+Attempt<Outputs> Derivatives::gradients_from(const Trial& trial, const Graph& graph,
+                                             const Incoming& incoming) const {
   return as_outputs(pull_back(trial, graph, incoming ? incoming : random_incoming(trial.seed())));
 }
 
 Attempt<Outputs> Derivatives::results_and_gradients(const Trial& trial) const {
-  const Attempt<Graph> graph = record_graph(trial, trial.arguments().fresh(), slots_);
+  Attempt<Graph> graph = record_graph(trial, trial.arguments().fresh(), slots_);
   if (!graph) return graph.raised();
+  graph->is_kept = false;  // A compiled backward may take over the memory of what was saved.
   Outputs all = graph->outputs;
   // Backward may overwrite them.
   for (at::Tensor& result : all.tensors) result = result.defined() ? result.detach().clone() : result;

@@ -71,7 +71,8 @@ class Derivatives {
   Attempt<Outputs> gradients_across(const Trial& trial, const Trial& later) const;
 
   /// The same from a graph that was recorded in `slots()`, for a check that does something before backward.
-  Attempt<Outputs> gradients_from(const Trial& trial, const Graph& graph, const Incoming& incoming = {}) const;
+  Attempt<Outputs> gradients_from(const Trial& trial, const Graph& graph,
+                                  const Incoming& incoming = {}) const;
 
   /// The results, and after them the gradients, from one forward pass.
   Attempt<Outputs> results_and_gradients(const Trial& trial) const;

@@ -52,7 +52,7 @@ Attempt<Tensors> run_backward(const Trial& trial, const Graph& graph, const Tens
   return attempt(trial, [&] {
     const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::DispatchKey::AutocastCPU);
     // Not backward(), which would accumulate a wrapped gradient into a plain .grad.
-    return torch::autograd::grad(roots, graph.leaves, incoming, /*retain_graph=*/true, create_graph,
+    return torch::autograd::grad(roots, graph.leaves, incoming, graph.is_kept, create_graph,
                                  /*allow_unused=*/true);
   });
 }

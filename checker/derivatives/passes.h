@@ -12,13 +12,14 @@ struct Graph {
   Tensors leaves;  ///< One for each differentiated slot.
   Outputs outputs;
   Indices differentiable;  ///< The outputs that require grad.
+  bool is_kept = true;     ///< It serves for more than one backward pass.
 };
 
 /// Makes `tensors[slot]` require grad for each of `slots`, and executes the trial.
 Attempt<Graph> record_graph(const Trial& trial, const Tensors& tensors, const Indices& slots);
 
 /// One gradient for each leaf, undefined if none reached it. `incoming` has one for each differentiable
-/// output. The graph is kept.
+/// output.
 Attempt<Tensors> gradients(const Trial& trial, const Graph& graph, const Tensors& incoming);
 
 /// The gradients of `first` as a graph of their own, over its leaves and the incoming gradients.

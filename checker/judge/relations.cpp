@@ -17,7 +17,8 @@ void let_explain(Rule rule, const RuleSet& spoiled, OperatorResult& result) {
     const bool is_explained = finding.rule != rule && finding.symptom == Symptom::WrongValues &&
                               (finding.flaky || spoiled.has(finding.rule));
     if (const auto check = result.checks.find(finding.check); is_explained && check != result.checks.end())
-      check->second = {Status::Inconclusive, 0, fmt::format("its results are unsteady, as {} shows", name_of(rule))};
+      check->second = {Status::Inconclusive, 0,
+                       fmt::format("its results are unsteady, as {} shows", name_of(rule))};
     return is_explained;
   });
 }
@@ -41,8 +42,13 @@ void drop_refuted(std::string_view check, OperatorResult& result) {
 }
 
 void relate_findings(OperatorResult& result) {
-  static const RuleSet kComparisons = RuleSet::parse({"composite/result", "backend/result", "values", "autograd/wrong", "autograd/second", "schema/overlap", "layout/strided", "transform"});
-  let_explain(Rule::StateHistory, kComparisons | RuleSet{Rule::StateNondeterministic, Rule::LayoutUninitialized, Rule::LayoutBounds}, result);
+  static const RuleSet kComparisons =
+      RuleSet::parse({"composite/result", "backend/result", "values", "autograd/wrong", "autograd/second",
+                      "schema/overlap", "layout/strided", "transform"});
+  let_explain(
+      Rule::StateHistory,
+      kComparisons | RuleSet{Rule::StateNondeterministic, Rule::LayoutUninitialized, Rule::LayoutBounds},
+      result);
   let_explain(Rule::StateNondeterministic, kComparisons | RuleSet{Rule::AutogradMutation}, result);
   for (Finding& finding : result.findings) {
     if (finding.shared_cause_id.empty()) say_how(finding, result.findings);

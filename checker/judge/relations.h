@@ -10,8 +10,8 @@ namespace opvet {
 /// Drops the check's findings that concern a part which some call decided.
 void drop_refuted(std::string_view check, OperatorResult& result);
 
-/// An operator whose results are unsteady differs from anything, so that one finding stands for the comparisons
-/// that it spoils. And a composite finding that breaks a transform says how.
+/// An operator whose results are unsteady differs from anything, so that one finding stands for the
+/// comparisons that it spoils. And a composite finding that breaks a transform says how.
 void relate_findings(OperatorResult& result);
 
 }  // namespace opvet

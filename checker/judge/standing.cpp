@@ -28,15 +28,6 @@ constexpr auto kUnusualWords = std::to_array<std::pair<Invented, std::string_vie
     {Invented::Overlap, "opvet put a written argument in the memory of another"},
 });
 
-/// `conv_backward(grad_output, ...)` is one. `backward_fill(x)` takes no gradient, and is not.
-bool is_backward_operator(const OperatorInfo& info) {
-  const auto is_gradient = [](const Parameter& argument) {
-    return any_among(words_of(argument.name), "grad grads gradient gradients dy dout doutput");
-  };
-  return any_among(words_of(info.base_name()), "backward bwd") &&
-         std::ranges::any_of(info.arguments, is_gradient);
-}
-
 /// One call, with all that bears on its standing. Each test gives why the call is exotic, or nothing.
 struct Evidence {
   const OperatorInfo& info;
@@ -165,6 +156,14 @@ struct Evidence {
 };
 
 }  // namespace
+
+bool is_backward_operator(const OperatorInfo& info) {
+  const auto is_gradient = [](const Parameter& argument) {
+    return any_among(words_of(argument.name), "grad grads gradient gradients dy dout doutput");
+  };
+  return any_among(words_of(info.base_name()), "backward bwd") &&
+         std::ranges::any_of(info.arguments, is_gradient);
+}
 
 bool is_vouched_for(const Call& call) {
   return call.origin != Origin::Guessed && call.invented == Invented::Nothing;

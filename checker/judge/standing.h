@@ -26,6 +26,9 @@ struct Fault {
   bool is_not_finite = false;  ///< What is wrong is a NaN or an infinity.
 };
 
+/// `conv_backward(grad_output, ...)` is one. `backward_fill(x)` takes no gradient, and is not.
+bool is_backward_operator(const OperatorInfo& info);
+
 /// Somebody gave the call as it is, or a spec did.
 bool is_vouched_for(const Call& call);
 

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 
-
 #include "checker/run/execute.h"
+#include "checker/run/interpreter.h"
 #include "checker/run/sealed_memory.h"
 #include "op_registry/registry.h"
-#include "checker/run/interpreter.h"
 
 namespace opvet {
 namespace {
@@ -54,8 +53,6 @@ Inference interpret(const OperatorInfo& info, Attempt<ResultForms> forms) {
 }
 
 }  // namespace
-
-
 
 bool is_tagged_data_dependent(const OperatorInfo& info) {
   return info.has_tag("dynamic_output_shape") || info.has_tag("data_dependent_output");

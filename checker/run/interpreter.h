@@ -1,4 +1,5 @@
-// All that the engine can ask of Python. The Python door supplies it; elsewhere the functions are null or do nothing.
+// All that the engine can ask of Python. The Python door supplies it; elsewhere the functions are null or do
+// nothing.
 #pragma once
 
 #include "checker/run/forms.h"
@@ -24,7 +25,8 @@ struct TraceRequest {
 
 struct Trace {
   std::vector<Pin> pins;
-  /// For each of the others: the shape of each result, or nothing if a guard of the trace excludes those sizes.
+  /// For each of the others: the shape of each result, or nothing if a guard of the trace excludes those
+  /// sizes.
   std::vector<std::optional<std::vector<Shape>>> shapes;
 };
 
@@ -37,8 +39,8 @@ struct Decomposition {
 
 /// Unless it says otherwise, a function throws what Python raises.
 struct Interpreter {
-  /// Called in a `catch` block. Nothing if the exception isn't Python's. libtorch's `python_error` has no text of
-  /// its own: it leaves the exception pending in the interpreter.
+  /// Called in a `catch` block. Nothing if the exception isn't Python's. libtorch's `python_error` has no
+  /// text of its own: it leaves the exception pending in the interpreter.
   std::optional<Raised> (*describe_exception)() = [] { return std::optional<Raised>(); };
   /// Drops a pending exception that nobody asked about, which would fail the next call into Python.
   void (*forget_error)() = [] {};
@@ -50,11 +52,14 @@ struct Interpreter {
   Invoke (*find_function)(const OperatorInfo& info, const std::string& name) = nullptr;
   std::vector<Decomposition> (*decompositions)(const OperatorInfo& info) = nullptr;
 
-  /// Runs the subject under FakeTensorMode, on fakes of `arguments`: real values, one for each of the schema's.
+  /// Runs the subject under FakeTensorMode, on fakes of `arguments`: real values, one for each of the
+  /// schema's.
   ResultForms (*infer)(const Subject& subject, const torch::jit::Stack& arguments) = nullptr;
-  Trace (*trace)(const TensorFunction& function, const Tensors& inputs, const TraceRequest& request) = nullptr;
+  Trace (*trace)(const TensorFunction& function, const Tensors& inputs,
+                 const TraceRequest& request) = nullptr;
 
-  // These two are Transforms. Unlike libtorch's, this functionalization takes writes by operators outside ATen.
+  // These two are Transforms. Unlike libtorch's, this functionalization takes writes by operators outside
+  // ATen.
   Tensors (*functionalized)(const TensorFunction& function, const Tensors& inputs) = nullptr;
   Tensors (*compiled)(const TensorFunction& function, const Tensors& inputs) = nullptr;
 };

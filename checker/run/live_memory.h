@@ -8,7 +8,8 @@ struct Allocator;
 
 namespace opvet {
 
-/// While it lives, it counts the tensor memory that this thread allocates and nobody has freed. One at a time.
+/// While it lives, it counts the tensor memory that this thread allocates and nobody has freed. One at a
+/// time.
 class LiveMemory {
  public:
   LiveMemory();

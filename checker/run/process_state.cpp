@@ -46,11 +46,14 @@ Number matmul_precision() {
 
 constexpr auto kTable = std::to_array<Setting>({
     {"the seed of the default generator",
-     [] { return static_cast<Number>(at::detail::getDefaultCPUGenerator().current_seed()); }, [](Number /*seed*/) {}},
+     [] { return static_cast<Number>(at::detail::getDefaultCPUGenerator().current_seed()); },
+     [](Number /*seed*/) {}},
     {"grad mode", []() -> Number { return c10::GradMode::is_enabled() ? 1 : 0; },
      [](Number on) { c10::GradMode::set_enabled(on != 0); }},
     {"the default dtype", [] { return static_cast<Number>(c10::get_default_dtype_as_scalartype()); },
-     [](Number dtype) { c10::set_default_dtype(c10::scalarTypeToTypeMeta(static_cast<c10::ScalarType>(dtype))); }},
+     [](Number dtype) {
+       c10::set_default_dtype(c10::scalarTypeToTypeMeta(static_cast<c10::ScalarType>(dtype)));
+     }},
     {"autocast", []() -> Number { return at::autocast::is_autocast_enabled(c10::kCPU) ? 1 : 0; },
      [](Number on) { at::autocast::set_autocast_enabled(c10::kCPU, on != 0); }},
     {"the dtype of autocast", [] { return static_cast<Number>(at::autocast::get_autocast_dtype(c10::kCPU)); },
@@ -60,7 +63,8 @@ constexpr auto kTable = std::to_array<Setting>({
     {"the use of deterministic algorithms",
      []() -> Number {
        const at::Context& context = at::globalContext();
-       return (context.deterministicAlgorithms() ? 1 : 0) + (context.deterministicAlgorithmsWarnOnly() ? 2 : 0);
+       return (context.deterministicAlgorithms() ? 1 : 0) +
+              (context.deterministicAlgorithmsWarnOnly() ? 2 : 0);
      },
      [](Number both) { at::globalContext().setDeterministicAlgorithms(both % 2 != 0, both >= 2); }},
     {"the precision of float32 matmuls", matmul_precision,
@@ -70,14 +74,22 @@ constexpr auto kTable = std::to_array<Setting>({
      }},
     {"anomaly mode", []() -> Number { return torch::autograd::AnomalyMode::is_enabled() ? 1 : 0; },
      [](Number on) { torch::autograd::AnomalyMode::set_enabled(on != 0); }},
-    {"the flushing of denormals", flushes_denormals, [](Number on) { at::Context::setFlushDenormal(on != 0); }},
+    {"the flushing of denormals", flushes_denormals,
+     [](Number on) { at::Context::setFlushDenormal(on != 0); }},
     {"the rounding mode", []() -> Number { return std::fegetround(); },
      [](Number mode) { std::fesetround(static_cast<int>(mode)); }},
-    switch_of_context<&at::Context::userEnabledMkldnn, &at::Context::setUserEnabledMkldnn>("the use of mkldnn"),
-    switch_of_context<&at::Context::userEnabledNNPACK, &at::Context::setUserEnabledNNPACK>("the use of NNPACK"),
-    switch_of_context<&at::Context::userEnabledFlashSDP, &at::Context::setSDPUseFlash>("the use of flash attention"),
-    switch_of_context<&at::Context::userEnabledMathSDP, &at::Context::setSDPUseMath>("the use of math attention"),
-    switch_of_context<&at::Context::benchmarkCuDNN, &at::Context::setBenchmarkCuDNN>("cuDNN's benchmark mode"),
+    switch_of_context<&at::Context::userEnabledMkldnn, &at::Context::setUserEnabledMkldnn>(
+        "the use of mkldnn"),
+    switch_of_context<&at::Context::userEnabledNNPACK, &at::Context::setUserEnabledNNPACK>(
+        "the use of NNPACK"),
+    switch_of_context<&at::Context::userEnabledFlashSDP, &at::Context::setSDPUseFlash>(
+        "the use of flash attention"),
+    switch_of_context<&at::Context::userEnabledMathSDP, &at::Context::setSDPUseMath>(
+        "the use of math attention"),
+    switch_of_context<&at::Context::benchmarkCuDNN, &at::Context::setBenchmarkCuDNN>(
+        "cuDNN's benchmark mode"),
+    switch_of_context<&at::Context::deterministicCuDNN, &at::Context::setDeterministicCuDNN>(
+        "cuDNN's deterministic mode"),
 });
 
 static_assert(kTable.size() == ProcessState::kSettings);

@@ -10,7 +10,7 @@ namespace opvet {
 
 class ProcessState {
  public:
-  static constexpr std::size_t kSettings = 16;
+  static constexpr std::size_t kSettings = 17;
 
   void read();
   /// The names of those that have changed since: `grad mode`, `the default dtype`.

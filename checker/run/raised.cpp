@@ -6,16 +6,14 @@
 
 #include <stdexcept>
 
-#include "model/text.h"
 #include "checker/run/interpreter.h"
+#include "model/text.h"
 
 namespace opvet {
 namespace {
 
 using Manner = Raised::Manner;
 using Words = std::vector<std::string_view>;
-
-
 
 /// ATen sends devices that it doesn't know to operators that exist only to be overridden.
 constexpr std::string_view kStub = "_overrideable not implemented";
@@ -53,8 +51,9 @@ const std::vector<Signs>& signs() {
       {Topic::Unsupported,
        {"NotImplementedError"},
        {"not implemented", "only implemented", "not yet", "not support", "n't support", "unsupported",
-        "only support", "not available", "not differentiable", "non-differentiable", "cannot differentiate",
-        "no gradient", "no derivative", "no backward", "inference"},
+        "only support", "is supported", "are supported", "not available", "not differentiable",
+        "non-differentiable", "cannot differentiate", "no gradient", "no derivative", "no backward",
+        "inference"},
        // PyTorch's words for a formula that gave nonsense, which happen to read like a refusal.
        {"trying to set a forward gradient", "unsupported operation:"}},
       {Topic::IllConditioned,
@@ -77,7 +76,16 @@ const std::vector<Signs>& signs() {
       {Topic::OutOfMemory,
        {"MemoryError", "OutOfMemoryError"},
        {"cannot allocate", "can't allocate", "bad_alloc"}},
-      {Topic::NoVmapRule, {}, {"batching rule not implemented", "with functorch transforms", "does not have vmap support", "random operation", "randomness", "nyi"}},
+      {Topic::NoVmapRule,
+       {},
+       {"batching rule not implemented", "with functorch transforms", "does not have vmap support",
+        "random operation", "randomness", "nyi", "when vmap-ing", "vmapping over",
+        "got a batched tensor as input"}},
+      {Topic::CompositeFault,
+       {"GuardOnDataDependentSymNode", "DataDependentOutputException"},
+       {".item()", "aten::item", "_local_scalar_dense", "is_nonzero", "aten::equal", "aten::allclose",
+        "data-dependent", "data pointer", "access storage", "is not possible because there exists",
+        "on out= or view ops", "resize_", "aten::set_"}},
       {Topic::NoFunctionalForm, {}, {"custom (non-aten) operator whose output has alias"}},
       {Topic::Overwritten, {}, {"modified by an inplace operation"}},
   };

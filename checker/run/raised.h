@@ -68,6 +68,7 @@ enum class Topic : std::uint8_t {
   OutOfMemory,
   NoVmapRule,        ///< Or another thing that vmap needs and nobody promised.
   NoFunctionalForm,  ///< Of an operator outside ATen that writes or returns a view.
+  CompositeFault,    ///< A transform met a read of a value or of memory, or a write that it cannot follow.
   Overwritten,       ///< Autograd noticed that a saved tensor had changed.
 };
 

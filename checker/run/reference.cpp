@@ -4,16 +4,13 @@
 
 #include <algorithm>
 
-
+#include "checker/run/interpreter.h"
 #include "model/error.h"
 #include "op_registry/registry.h"
 #include "op_registry/tensors/handle.h"
-#include "checker/run/interpreter.h"
 
 namespace opvet {
 namespace {
-
-
 
 /// It gets the leading arguments, so an `out=` form can share the functional one's reference.
 Invoke operator_as_reference(const OperatorInfo& info, const OperatorInfo& other) {
@@ -34,8 +31,6 @@ Invoke operator_as_reference(const OperatorInfo& info, const OperatorInfo& other
 }
 
 }  // namespace
-
-
 
 Invoke find_reference(const OperatorInfo& info, const std::string& name) {
   if (name.find("::") != std::string::npos) {

@@ -5,8 +5,8 @@
 #include <c10/core/DefaultDtype.h>
 #include <c10/util/Flags.h>
 
-#include "op_registry/tensors/convert.h"
 #include "checker/run/interpreter.h"
+#include "op_registry/tensors/convert.h"
 
 C10_DECLARE_bool(caffe2_cpu_allocator_do_junk_fill);
 C10_DECLARE_bool(caffe2_cpu_allocator_do_zero_fill);
@@ -30,7 +30,7 @@ ExecutionScope::ExecutionScope(const Trial& trial)
     : trial_(trial),
       keys_(c10::impl::tls_local_dispatch_key_set()),
       autograd_(c10::AutogradState::get_tls_state()),
-      
+
       junk_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_junk_fill, trial.fill() == Fill::Junk)),
       zero_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_zero_fill, trial.fill() == Fill::Zero)) {
   interpreter().forget_error();
@@ -40,7 +40,8 @@ ExecutionScope::ExecutionScope(const Trial& trial)
   if (std::exchange(announced, trial.serial()) != trial.serial()) monitor.executing(trial.call());
   reseed(trial.seed());
   const Context& context = trial.call().context;
-  if (context.default_dtype) c10::set_default_dtype(c10::scalarTypeToTypeMeta(to_torch(*context.default_dtype)));
+  if (context.default_dtype)
+    c10::set_default_dtype(c10::scalarTypeToTypeMeta(to_torch(*context.default_dtype)));
   if (context.autocast) {
     at::autocast::set_autocast_dtype(c10::kCPU, to_torch(*context.autocast));
     at::autocast::set_autocast_enabled(c10::kCPU, true);

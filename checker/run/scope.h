@@ -5,14 +5,14 @@
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include "checker/run/inner_calls.h"
+#include "checker/run/process_state.h"
 #include "checker/run/trial.h"
 #include "subclass_wrapper/backtrace.h"
-#include "checker/run/process_state.h"
 
 namespace opvet {
 
-/// Sets the state that an execution of the trial starts from, tells the monitor, and afterwards notes and puts
-/// back what the operator left changed. `attempt` opens one.
+/// Sets the state that an execution of the trial starts from, tells the monitor, and afterwards notes and
+/// puts back what the operator left changed. `attempt` opens one.
 class ExecutionScope {
  public:
   explicit ExecutionScope(const Trial& trial);

@@ -2,8 +2,8 @@
 
 namespace opvet {
 
-/// While it lives, this thread's parallel regions use so many threads. Other threads keep their own count, which
-/// they would not with at::set_num_threads.
+/// While it lives, this thread's parallel regions use so many threads. Other threads keep their own count,
+/// which they would not with at::set_num_threads.
 class Threads {
  public:
   explicit Threads(int count);

@@ -11,6 +11,12 @@ namespace {
 namespace functional = at::functionalization::impl;
 namespace functorch = at::functorch;
 
+Outputs invoke_on(const Trial& trial, const Tensors& tensors) {
+  torch::jit::Stack stack = trial.arguments().stack(tensors);
+  trial.subject().invoke(stack);
+  return collect_outputs(stack, {}, {});
+}
+
 at::Tensor without_functional(const at::Tensor& tensor) {
   if (!tensor.defined() || !functional::isFunctionalTensor(tensor)) return tensor;
   functional::sync(tensor);
@@ -29,24 +35,29 @@ at::Tensor with_batch_first(const at::Tensor& tensor, std::int64_t level, std::i
 }  // namespace
 
 TensorFunction function_of(const Trial& trial) {
-  return [&trial](const Tensors& tensors) {
-    torch::jit::Stack stack = trial.arguments().stack(tensors);
-    trial.subject().invoke(stack);
-    return collect_outputs(stack, {}, {}).tensors;
-  };
+  return [&trial](const Tensors& tensors) { return invoke_on(trial, tensors).tensors; };
 }
 
 Subject transformed(const Trial& trial, Transform transform) {
   Subject subject = trial.subject();
-  subject.invoke = [&trial, &eager = trial.expected(), transform = std::move(transform)](torch::jit::Stack& stack) {
+  subject.invoke = [&trial, &eager = trial.expected(),
+                    transform = std::move(transform)](torch::jit::Stack& stack) {
     const Tensors inputs = tensors_in(stack, trial.slots());
-    Tensors results = transform(function_of(trial), inputs);
+    std::vector<c10::IValue> others = eager.others;
+    const TensorFunction function = [&](const Tensors& tensors) {
+      const Outputs outputs = invoke_on(trial, tensors);
+      for (std::size_t i = 0; i < std::min(others.size(), outputs.others.size()); ++i) {
+        if (outputs.others[i].tagKind() == others[i].tagKind()) others[i] = outputs.others[i];
+      }
+      return outputs.tensors;
+    };
+    Tensors results = transform(function, inputs);
     // A transform may hand back a written argument as another tensor.
     for (std::size_t i = 0; i < std::min(results.size(), eager.places.size()); ++i) {
       if (eager.places[i].slot >= 0) results[i] = inputs[static_cast<std::size_t>(eager.places[i].slot)];
     }
     stack.assign(results.begin(), results.end());
-    stack.insert(stack.end(), eager.others.begin(), eager.others.end());
+    stack.insert(stack.end(), others.begin(), others.end());
   };
   return subject;
 }
@@ -76,8 +87,8 @@ Tensors vmapped(const TensorFunction& function, const Tensors& inputs, const Bat
     size = inputs[i].size(0);
     arguments[i] = inputs[i].movedim(0, *dimensions[i]);
   }
-  const std::int64_t level = functorch::initAndPushDynamicLayer(functorch::TransformType::Vmap, c10::SymInt(size),
-                                                                functorch::RandomnessType::Error);
+  const std::int64_t level = functorch::initAndPushDynamicLayer(
+      functorch::TransformType::Vmap, c10::SymInt(size), functorch::RandomnessType::Error);
   Tensors results;
   {
     const auto leaver = c10::make_scope_exit([] { functorch::popDynamicLayerAndDeleteMetadata(); });

@@ -17,7 +17,8 @@ using Transform = std::function<Tensors(const TensorFunction& function, const Te
 /// The call as a function of its tensors. It keeps the reference, and throws what the operator does.
 TensorFunction function_of(const Trial& trial);
 
-/// The trial must be accepted, and outlive the result. What it returns besides tensors stays as in eager mode.
+/// The trial must be accepted, and outlive the result. A returned number that is symbolic counts as that of
+/// eager mode.
 Subject transformed(const Trial& trial, Transform transform);
 
 /// libtorch's own functionalization, as a Transform.

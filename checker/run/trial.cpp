@@ -83,6 +83,7 @@ Indices Trial::marked() const {
 const Attempt<Outputs>& Trial::plain() const {
   if (plain_) return *plain_;
   const Attempt<Outputs>& outputs = plain_.emplace(execute(*this));
+  left_changed_plainly_ = left_changed_;
   for (std::size_t i = 0; outputs && i < outputs->tensors.size(); ++i) {
     if (is_dense(outputs->tensors[i]))
       monitor_.keeping(outputs->tensors[i].storage().unsafeGetStorageImpl()->_mutable_data_ptr_no_checks());

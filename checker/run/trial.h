@@ -71,8 +71,11 @@ class Trial {
   const Outputs& expected() const { return *plain(); }
   const Raised& rejection() const { return plain().raised(); }
 
- /// What its executions so far have left changed in the process, such as `grad mode`. All of it was put back.
+  /// What its executions so far have left changed in the process, such as `grad mode`. All of it was put
+  /// back.
   const std::set<std::string_view>& left_changed() const { return left_changed_; }
+  /// The same for the plain execution alone, which may be the first of the process.
+  const std::set<std::string_view>& left_changed_plainly() const { return left_changed_plainly_; }
 
  private:
   friend class ExecutionScope;
@@ -94,6 +97,7 @@ class Trial {
   mutable std::shared_ptr<const Derivatives> derivatives_;
   mutable std::shared_ptr<Sweep> sweep_;
   mutable std::set<std::string_view> left_changed_;
+  mutable std::set<std::string_view> left_changed_plainly_;
 };
 
 /// opvet made the call large, and memory ran out. That is nobody's fault.

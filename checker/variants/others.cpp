@@ -16,13 +16,12 @@ bool holds_extents(const Trial& trial, std::size_t slot) {
   return is_extent(trial.info().arguments[trial.slots()[slot].argument], trial.tensor(slot));
 }
 
-/// Each column keeps its values, as the columns of coordinates must. Sorted integers may have to stay so.
+/// Each column keeps its values, as the columns of coordinates must. Numbers that rise from 0 may be offsets.
 void rotate_rows(TensorValue& tensor) {
   if (!tensor.data || tensor.shape.empty() || element_count(tensor.shape) == 0) return;
   std::visit(
       [&](auto& numbers) {
-        const bool may_be_offsets = numbers.size() > 2 && numbers.front() == 0 && numbers.back() > 1;
-        if (may_be_offsets && std::ranges::is_sorted(numbers)) return;
+        if (numbers.front() == 0 && std::ranges::is_sorted(numbers)) return;
         std::ranges::rotate(numbers, numbers.begin() + (std::ssize(numbers) / tensor.shape.front()));
       },
       *tensor.data);
@@ -30,8 +29,8 @@ void rotate_rows(TensorValue& tensor) {
 
 void grow(TensorValue& tensor, std::size_t dimension, std::int64_t size) {
   const auto from = static_cast<std::size_t>(tensor.shape[dimension]);
-  const auto outer = static_cast<std::size_t>(
-      element_count(Shape(tensor.shape.begin(), tensor.shape.begin() + static_cast<std::ptrdiff_t>(dimension))));
+  const auto outer = static_cast<std::size_t>(element_count(
+      Shape(tensor.shape.begin(), tensor.shape.begin() + static_cast<std::ptrdiff_t>(dimension))));
   tensor.shape[dimension] = size;
   if (!tensor.data || outer == 0) return;
   std::visit(
@@ -40,7 +39,8 @@ void grow(TensorValue& tensor, std::size_t dimension, std::int64_t size) {
         T more;
         for (std::size_t block = 0; block < outer; ++block) {
           for (std::size_t i = 0; i < static_cast<std::size_t>(size); ++i)
-            std::ranges::copy(std::span(numbers).subspan(((block * from) + (i % from)) * inner, inner), std::back_inserter(more));
+            std::ranges::copy(std::span(numbers).subspan(((block * from) + (i % from)) * inner, inner),
+                              std::back_inserter(more));
         }
         numbers = std::move(more);
       },

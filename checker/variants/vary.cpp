@@ -13,7 +13,8 @@ namespace {
 constexpr std::int64_t kThoroughCalls = 16;
 constexpr std::int64_t kThoroughBriefCalls = 2;
 
-Variant make_variant(const Trial& trial, std::vector<Value> values, const Context& context, Fill fill, Invented changes = Invented::Nothing) {
+Variant make_variant(const Trial& trial, std::vector<Value> values, const Context& context, Fill fill,
+                     Invented changes = Invented::Nothing) {
   const Call& base = trial.call();
   changes |= departures(trial.info(), trial.values(), values);
   if (context.autocast && !base.context.autocast) changes |= Invented::Autocast;
@@ -87,6 +88,7 @@ bool is_thorough(const Trial& trial) {
 }
 
 bool gets_costly_checks(const Trial& trial) {
+  if (has_any(trial.call().invented, kFarChanges)) return false;
   if (trial.call().origin == Origin::Given || trial.position() == 0) return true;
   return !trial.subject().claims.brief && trial.position() % (is_thorough(trial) ? 4 : 64) == 0;
 }

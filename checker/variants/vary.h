@@ -38,7 +38,8 @@ std::vector<Value> with_permuted_strides(const Trial& trial);
 /// far call never does.
 bool is_thorough(const Trial& trial);
 
-/// Whether the call gets the checks that take many milliseconds: each given call does, and a few of the others.
+/// Whether the call gets the checks that take many milliseconds: each given call does, and a few of the
+/// others.
 bool gets_costly_checks(const Trial& trial);
 
 /// Whether the variant with this number is due. Calls that aren't thorough take turns: each gets one variant

@@ -22,8 +22,7 @@ Location locate_from(py::handle frame);
 bool is_importing_pytorch();
 
 /// Calls `function`, which outlives the result, with the arguments of the operator.
-Invoke python_reference(const OperatorInfo& info,
-                                                                py::handle function);
+Invoke python_reference(const OperatorInfo& info, py::handle function);
 
 /// Throws TypeError on a value that a call cannot describe.
 std::vector<c10::IValue> to_stack(py::handle values);

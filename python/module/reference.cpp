@@ -48,7 +48,8 @@ std::vector<Decomposition> find_decompositions(const OperatorInfo& info) {
   std::vector<Decomposition> found;
   for (const py::handle entry : py::module_::import("opvet._decompositions").attr("find")(info.name)) {
     const auto [function, is_inductors] = entry.cast<std::pair<py::handle, bool>>();
-    found.push_back({is_inductors ? "Inductor's decomposition" : "its decomposition", python_reference(info, function), is_inductors});
+    found.push_back({is_inductors ? "Inductor's decomposition" : "its decomposition",
+                     python_reference(info, function), is_inductors});
   }
   return found;
 }

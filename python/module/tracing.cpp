@@ -28,7 +28,8 @@ py::list to_list(const Tensors& tensors) {
 
 Tensors from_list(py::handle list) {
   Tensors tensors;
-  for (const py::handle item : list) tensors.push_back(item.is_none() ? at::Tensor() : THPVariable_Unpack(item.ptr()));
+  for (const py::handle item : list)
+    tensors.push_back(item.is_none() ? at::Tensor() : THPVariable_Unpack(item.ptr()));
   return tensors;
 }
 
@@ -54,7 +55,8 @@ ResultForms infer(const Subject& subject, const torch::jit::Stack& arguments) {
 
 /// Calls `tracer(function, inputs, more...)`. On its way through Python a C++ exception would lose its line.
 template <class... More>
-py::object hand_to(const char* tracer, const TensorFunction& function, const Tensors& inputs, const More&... more) {
+py::object hand_to(const char* tracer, const TensorFunction& function, const Tensors& inputs,
+                   const More&... more) {
   std::exception_ptr native;
   const py::cpp_function callable([&](const py::args& arguments) {
     native = nullptr;
@@ -79,14 +81,17 @@ py::object hand_to(const char* tracer, const TensorFunction& function, const Ten
 Trace trace(const TensorFunction& function, const Tensors& inputs, const TraceRequest& request) {
   const IntoPython python;
   Trace traced;
-  const py::cpp_function on_pin([&](std::string expression, std::string value, bool in_backward, bool by_parameter, py::handle frame) {
-    Backtrace backtrace = Backtrace::capture();
-    backtrace.script = locate_from(frame);
-    traced.pins.push_back({std::move(expression), std::move(value), in_backward, by_parameter, std::move(backtrace)});
-  });
+  const py::cpp_function on_pin(
+      [&](std::string expression, std::string value, bool in_backward, bool by_parameter, py::handle frame) {
+        Backtrace backtrace = Backtrace::capture();
+        backtrace.script = locate_from(frame);
+        traced.pins.push_back(
+            {std::move(expression), std::move(value), in_backward, by_parameter, std::move(backtrace)});
+      });
   py::list others;
   for (const Tensors& other : request.others) others.append(to_list(other));
-  traced.shapes = hand_to("trace", function, inputs, request.names, request.differentiated, request.symbolic, others, on_pin)
+  traced.shapes = hand_to("trace", function, inputs, request.names, request.differentiated, request.symbolic,
+                          others, on_pin)
                       .cast<decltype(traced.shapes)>();
   return traced;
 }
@@ -101,8 +106,12 @@ Tensors transform(const char* name, const TensorFunction& function, const Tensor
 void offer_tracing(Interpreter& python) {
   python.infer = infer;
   python.trace = trace;
-  python.functionalized = [](const TensorFunction& function, const Tensors& inputs) { return transform("functionalized", function, inputs); };
-  python.compiled = [](const TensorFunction& function, const Tensors& inputs) { return transform("compiled", function, inputs); };
+  python.functionalized = [](const TensorFunction& function, const Tensors& inputs) {
+    return transform("functionalized", function, inputs);
+  };
+  python.compiled = [](const TensorFunction& function, const Tensors& inputs) {
+    return transform("compiled", function, inputs);
+  };
   python.collect_garbage = [] {
     const IntoPython held;
     py::module_::import("gc").attr("collect")();

@@ -142,7 +142,7 @@ def flat_results(result: Any) -> list[Any]:
     if isinstance(result, torch.dtype | torch.device | torch.layout):
         return [str(result)]
     if isinstance(result, torch.SymInt | torch.SymFloat | torch.SymBool):
-        return [0]  # Only under fake tensors, where just the tensors' forms are compared.
+        return ["symbolic"]  # Only in a trace. It stands for a number that cannot be compared.
     if isinstance(result, tuple | list):
         parts = list(result)
     elif isinstance(result, Mapping):

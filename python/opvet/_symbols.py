@@ -82,7 +82,9 @@ class Symbols:
         while frame is not None and frame.f_code.co_filename.startswith(_SYMBOLIC_CODE):
             frame = frame.f_back
         by_parameter = frame is not None and frame.f_code.co_filename == f"{_TORCH}/_ops.py"
-        self._on_pin(str(expression.xreplace(self._names)), f"{float(value):g}", self.in_backward, by_parameter, frame)
+        self._on_pin(
+            str(expression.xreplace(self._names)), f"{float(value):g}", self.in_backward, by_parameter, frame
+        )
 
 
 def _expression(size: Any) -> Any:

@@ -11,11 +11,7 @@ import torch
 import torch._functorch.config
 from torch._dispatch.python import enable_python_dispatcher
 from torch._functorch.aot_autograd import aot_function, make_boxed_func  # type: ignore[attr-defined]
-from torch._subclasses.fake_tensor import (
-    DataDependentOutputException,
-    DynamicOutputShapeException,
-    FakeTensorMode,
-)
+from torch._subclasses.fake_tensor import FakeTensorMode
 from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
@@ -24,7 +20,10 @@ from opvet._symbols import OnPin, Symbols
 Results = list[torch.Tensor | None]
 Function = Callable[..., Results]
 
-_LOGS = [logging.getLogger(module) for module in (FakeTensorMode.__module__, ShapeEnv.__module__, "torch.fx.experimental.recording")]
+_LOGS = [
+    logging.getLogger(module)
+    for module in (FakeTensorMode.__module__, ShapeEnv.__module__, "torch.fx.experimental.recording")
+]
 
 
 @contextlib.contextmanager
@@ -72,7 +71,9 @@ def trace(
         roots = [result for result in results if result is not None and result.requires_grad]
         if leaves and roots:
             symbols.in_backward = True
-            torch.autograd.grad(roots, leaves, [root.new_empty(root.shape) for root in roots], allow_unused=True)
+            torch.autograd.grad(
+                roots, leaves, [root.new_empty(root.shape) for root in roots], allow_unused=True
+            )
     return [symbols.evaluate(shapes, other) for other in others]
 
 
@@ -97,10 +98,8 @@ def compiled(function: Function, inputs: list[torch.Tensor]) -> Results:
         traced = aot_function(function, lambda graph, _: make_boxed_func(graph), dynamic=dynamic)
         return list(traced(*inputs))
 
-    # Autograd is asked to keep the graph, so backward must not take over what was saved.
-    with _quietly(), torch._functorch.config.patch(donated_buffer=False, fake_tensor_allow_unsafe_data_ptr_access=False):
-        try:
-            return run(dynamic=False)
-        except (DataDependentOutputException, DynamicOutputShapeException):
-            pass  # Sizes and numbers that depend on values need symbols.
-        return run(dynamic=True)
+    with _quietly(), torch._functorch.config.patch(fake_tensor_allow_unsafe_data_ptr_access=False):
+        # What raises only with symbolic sizes is another check's to report.
+        with contextlib.suppress(Exception):
+            return run(dynamic=True)
+        return run(dynamic=False)

@@ -111,8 +111,9 @@ std::int64_t bytes_allocated() { return allocated; }
 
 std::uint64_t global_state_fingerprint() {
   std::uint64_t hash = 0;
-  for (const bool flag : {at::SavedTensorDefaultHooks::is_enabled(), c10::impl::TorchDispatchModeTLS::stack_len() > 0,
-                          torch::autograd::ForwardADLevel::try_get_by_idx(0) != nullptr}) {
+  for (const bool flag :
+       {at::SavedTensorDefaultHooks::is_enabled(), c10::impl::TorchDispatchModeTLS::stack_len() > 0,
+        torch::autograd::ForwardADLevel::try_get_by_idx(0) != nullptr}) {
     hash = mix(hash, flag ? 1 : 0);
   }
   return hash;

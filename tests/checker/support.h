@@ -11,8 +11,8 @@
 
 #include "checker/engine.h"
 #include "checker/run/subject.h"
-#include "op_registry/registry.h"
 #include "checker/run/transformed.h"
+#include "op_registry/registry.h"
 
 namespace opvet::testing {
 
@@ -35,7 +35,6 @@ Tensor leaf(const Tensor& tensor);
 // Subjects. A callable is named `f`.
 
 using Unary = std::function<Tensor(const Tensor&)>;
-
 
 /// A forward pass on any number of tensors, and a backward that gets them and the incoming gradient.
 struct Formulas {

@@ -20,7 +20,7 @@ from pathlib import Path
 
 import torch
 
-from . import composite, derivatives, dtypes, memory, values
+from . import composite, derivatives, dtypes, effects, memory, transforms, values
 from .calls import Call, Json, failure
 
 # A method returns its evidence, or None if it sees no fault.
@@ -62,6 +62,15 @@ METHODS: dict[str, Method] = {
     "layout/uninitialized": memory.uninitialized,
     "layout/bounds": values.bounds,
     "values/precision": values.precision,
+    "autograd/mutation": effects.backward_writes,
+    "schema/version": effects.version,
+    "state/nondeterministic": effects.nondeterministic,
+    "state/leak": effects.leak,
+    "transform/vmap": transforms.vmap,
+    "transform/functionalize": transforms.functionalize,
+    "transform/symbolic": transforms.symbolic,
+    "transform/compile": transforms.compiled,
+    "transform/decomposition": transforms.decomposition,
     "runtime/rejects": rejects,
     "runtime": survive,
 }

@@ -62,6 +62,14 @@ class SecondDerivatives {
     const FirstDerivative first(precise_, mode);
     const Trial& trial = first.trial();
     const Derivatives& analysis = derivatives(trial);
+    if (mode == Mode::Backward && analysis.state() == Derivatives::State::Raises) {
+      const Fault fault{Rule::AutogradSecond, "raises",
+                        "has a second derivative that raises: " + analysis.raised()->message,
+                        Symptom::Raises};
+      derivative_fault(shown_, derivatives(precise_).slots(), fault, findings_, analysis.raised());
+      findings_.skipped("its second derivative raises: " + analysis.raised()->message);
+      return false;
+    }
     if (!analysis.runs()) {
       findings_.not_applicable("it has no second derivative, and says so: " + analysis.reason());
       return true;

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "checker/checks/all.h"
+#include "checker/compare/memory.h"
 #include "checker/compare/values.h"
 #include "checker/judge/findings.h"
 #include "checker/run/execute.h"
-#include "checker/compare/memory.h"
 
 namespace opvet {
 namespace {

@@ -30,7 +30,8 @@ Attempt<std::vector<Write>> observe_writes(const Trial& trial) {
   for (const std::size_t slot : all_slots(trial)) {
     // Through shared memory, a write to another argument would count as one to this.
     if (trial.slots()[slot].written && inputs[slot].numel() > 0 && trial.tensor(slot).storage.empty())
-      writes.push_back({slot, before[slot].change(inputs[slot]).has_value(), inputs[slot]._version() != versions[slot]});
+      writes.push_back(
+          {slot, before[slot].change(inputs[slot]).has_value(), inputs[slot]._version() != versions[slot]});
   }
   return writes;
 }
@@ -41,17 +42,21 @@ bool declares_a_write(const Trial& trial, Findings& findings) {
   return declares;
 }
 
-/// `abs_` leaves a positive number as it is, `clamp_` a small one and `nan_to_num_` a finite one. Integers stay,
-/// since they may be indices.
+/// `abs_` leaves a positive number as it is, `clamp_` a small one and `nan_to_num_` a finite one. A flag may
+/// wait for a NaN in another argument. Integers stay, since they may be indices.
 Variant provoked(const Trial& trial, double factor) {
   std::vector<Value> values = trial.values();
   for (const Slot& slot : trial.slots()) {
     TensorValue& tensor = tensor_at(values, slot);
-    if (!slot.written || !tensor.data) continue;
+    if ((!slot.written && !std::isnan(factor)) || !tensor.data) continue;
     if (is_inexact(tensor.dtype)) {
       for (double& number : std::get<std::vector<double>>(*tensor.data)) number = (number + 0.3) * factor;
     } else if (slot.is_out) {
-      std::visit([](auto& numbers) { for (auto& number : numbers) number = number == 0 ? 1 : 0; }, *tensor.data);
+      std::visit(
+          [](auto& numbers) {
+            for (auto& number : numbers) number = number == 0 ? 1 : 0;
+          },
+          *tensor.data);
     }
   }
   return vary(trial, std::move(values));
@@ -69,7 +74,8 @@ void check_version(const Trial& trial, Findings& findings) {
     if (!write.changed || write.counted) continue;
     findings
         .fault(trial, {Rule::SchemaVersion, trial.argument_name(write.slot),
-                       fmt::format("writes {}, and leaves its version counter as it was", trial.slots()[write.slot].name)})
+                       fmt::format("writes {}, and leaves its version counter as it was",
+                                   trial.slots()[write.slot].name)})
         .cause_is_known = !trial.subject().is_traced_through();
   }
 }
@@ -98,7 +104,9 @@ void check_unused_write(const Trial& trial, Findings& findings) {
       findings.decided(name);
       continue;
     }
-    findings.fault(trial, {Rule::SchemaUnusedWrite, name, fmt::format("declares that it writes {}, and no call changed it", name)})
+    findings
+        .fault(trial, {Rule::SchemaUnusedWrite, name,
+                       fmt::format("declares that it writes {}, and no call changed it", name)})
         .cause_is_known = true;
   }
 }

@@ -20,12 +20,14 @@ constexpr std::int64_t kLarge = 8192;
 
 /// Whether it draws from the default generator, which each execution starts anew.
 bool is_random_unannounced(const Trial& trial) {
-  return !trial.subject().is_traced_through() && gets_costly_checks(trial) && is_thorough(trial) && depends_on_seed(trial);
+  return !trial.subject().is_traced_through() && gets_costly_checks(trial) && depends_on_seed(trial) &&
+         is_repeatable(results_of(trial));
 }
 
 class Repetition {
  public:
-  Repetition(Observer observe, int threads, int count) : observe_(std::move(observe)), threads_(threads), count_(count) {}
+  Repetition(Observer observe, int threads, int count)
+      : observe_(std::move(observe)), threads_(threads), count_(count) {}
 
   /// How some execution differs from the first, beyond rounding.
   std::optional<std::string> difference_on(const Trial& trial) const {
@@ -35,7 +37,8 @@ class Repetition {
       if (!again && is_too_large(trial, again.raised())) break;
       if (!again) return "only one raises: " + again.raised().message;
       const Kind kind = agree(*again, {trial, *first, observe_}, Noise::Reordered).kind;
-      if (kind == Kind::Differs || kind == Kind::Unrepeatable) return mismatches(trial, *again, *first).front().text;
+      if (kind == Kind::Differs || kind == Kind::Unrepeatable)
+        return mismatches(trial, *again, *first).front().text;
     }
     return std::nullopt;
   }
@@ -63,7 +66,8 @@ class Repetition {
 bool repeat(const Trial& trial, const Indices& slots, int threads, int count, Findings& findings) {
   const Derivatives* analysis = slots.empty() ? nullptr : &derivatives(trial);
   const Repetition repetition(
-      [&](const Trial& one) { return analysis != nullptr ? analysis->gradients_of(one) : execute(one); }, threads, count);
+      [&](const Trial& one) { return analysis != nullptr ? analysis->gradients_of(one) : execute(one); },
+      threads, count);
   const std::optional<std::string> text = repetition.difference_on(trial);
   findings.compared(count);
   if (!text || repetition.is_rounding(trial)) return true;
@@ -81,16 +85,20 @@ bool repeat(const Trial& trial, const Indices& slots, int threads, int count, Fi
 void check_determinism(const Trial& trial, Findings& findings) {
   if (trial.subject().is_random() || trial.info().has_tag("nondeterministic_bitwise"))
     return findings.not_applicable("it is declared random");
-  if (trial.expected().tensors.empty() && trial.expected().others.empty()) return findings.not_applicable("it has no result");
+  if (trial.expected().tensors.empty() && trial.expected().others.empty())
+    return findings.not_applicable("it has no result");
   const auto holds = [&](int threads, int count) {
     return repeat(trial, {}, threads, count, findings) &&
-           (!derivatives(trial).runs() || repeat(trial, derivatives(trial).slots(), threads, count, findings));
+           (!derivatives(trial).runs() ||
+            repeat(trial, derivatives(trial).slots(), threads, count, findings));
   };
-  if (!holds(1, gets_costly_checks(trial) && is_thorough(trial) ? kThoroughRepetitions : 1)) return;
+  if (!holds(1, gets_costly_checks(trial) ? kThoroughRepetitions : 1)) return;
   if (element_count(trial.call()) >= kLarge && !holds(kThreads, kThreadedRepetitions)) return;
   if (is_random_unannounced(trial)) {
-    findings.fault(trial, {Rule::StateNondeterministic, "seed", "draws random numbers, and is not tagged nondeterministic_seeded",
-                           Symptom::Misleads}).cause_is_known = true;
+    findings
+        .fault(trial, {Rule::StateNondeterministic, "seed",
+                       "draws random numbers, and is not tagged nondeterministic_seeded", Symptom::Misleads})
+        .cause_is_known = true;
   }
 }
 

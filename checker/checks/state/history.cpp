@@ -1,7 +1,7 @@
 // state/history: other calls come before, between and after the passes of this one.
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <cstring>
 
 #include "checker/checks/all.h"
 #include "checker/compare/agree.h"
@@ -15,6 +15,21 @@ namespace {
 
 /// Results that are merely unsteady seldom take the same wrong turn this often.
 constexpr int kRounds = 3;
+constexpr int kFreedAddresses = 32;
+constexpr std::int64_t kFewElements = 1 << 16;
+
+/// As a write in place does, but with the gaps between the elements too. False if the operator has rearranged
+/// it.
+bool overwrite(const at::Tensor& tensor, const at::Tensor& values) {
+  const std::size_t bytes = values.storage().nbytes();
+  if (tensor.sizes() != values.sizes() || tensor.strides() != values.strides() ||
+      tensor.storage_offset() != values.storage_offset() || tensor.storage().nbytes() != bytes ||
+      tensor.requires_grad())
+    return false;
+  if (bytes != 0) std::memcpy(tensor.storage().mutable_data(), values.storage().data(), bytes);
+  tensor.unsafeGetTensorImpl()->bump_version();
+  return true;
+}
 
 class HistoryCheck {
  public:
@@ -24,7 +39,8 @@ class HistoryCheck {
   void run() {
     findings_.compared();
     if (overwrites_a_result() || is_stale() || mixes_up_two_graphs()) return;
-    if (trial_.settings().variants && is_thorough(trial_) && !trial_.subject().claims.brief) follow_other_calls();
+    if (trial_.settings().variants && is_thorough(trial_) && !trial_.subject().claims.brief)
+      follow_other_calls();
   }
 
  private:
@@ -44,7 +60,9 @@ class HistoryCheck {
     for (const auto& [i, before] : kept) {
       if (!difference(first->tensors[i], before, Tolerance{})) continue;
       const std::string name = output_name(first->places[i], trial_.slots());
-      return report(without_element(name), fmt::format("reuses its memory: a later call overwrites {} of an earlier one", name), slots);
+      return report(without_element(name),
+                    fmt::format("reuses its memory: a later call overwrites {} of an earlier one", name),
+                    slots);
     }
     return false;
   }
@@ -52,39 +70,52 @@ class HistoryCheck {
   bool overwrites_a_result() {
     const Derivatives& analysis = derivatives(trial_);
     return overwrites([](const Trial& one) { return execute(one); }, {}) ||
-           (analysis.runs() && overwrites([&](const Trial& one) { return analysis.gradients_of(one); }, analysis.slots()));
+           (analysis.runs() &&
+            overwrites([&](const Trial& one) { return analysis.gradients_of(one); }, analysis.slots()));
   }
 
-  /// How the call differs from one on new tensors, after the same tensors have held other values.
-  std::optional<std::string> difference_after_refill() {
-    const Tensors tensors = other_.arguments().fresh();
-    if (!execute(other_, tensors)) return std::nullopt;
-    for (const std::size_t slot : all_slots(trial_)) {
-      const at::Tensor& values = trial_.arguments().originals()[slot];
-      if (tensors[slot].sizes() != values.sizes() || tensors[slot].strides() != values.strides()) return std::nullopt;
-      tensors[slot].copy_(values);
-    }
-    const Attempt<Outputs> refilled = execute(trial_, tensors);
-    const Attempt<Outputs> apart = refilled ? observe_apart(trial_) : refilled;
-    if (!apart) return std::nullopt;
-    const Agreement agreement = agree(*refilled, {trial_, *apart, [&](const Trial& one) { return observe_apart(one); }}, Noise::Reordered);
+  /// How an execution on these tensors differs from one on new ones.
+  std::optional<std::string> difference_on(const Trial& one, const Tensors& tensors) {
+    const Observer apart = [&](const Trial& other) { return observe_apart(other); };
+    const Attempt<Outputs> actual = execute(one, tensors);
+    const Attempt<Outputs> expected = actual ? apart(one) : actual;
+    if (!expected) return std::nullopt;
+    const Agreement agreement = agree(*actual, {one, *expected, apart}, Noise::Reordered);
     return agreement.differs() ? std::optional(agreement.mismatches.front().text) : std::nullopt;
   }
 
+  /// The same tensors hold one call's values and then the other's. Their addresses may be known already.
+  std::optional<std::string> difference_after_refill(const Tensors& tensors) {
+    for (const Trial* one : {&other_, &trial_}) {
+      for (const std::size_t slot : all_slots(trial_)) {
+        if (!overwrite(tensors[slot], one->arguments().originals()[slot])) return std::nullopt;
+      }
+      if (auto text = difference_on(*one, tensors)) return text;
+    }
+    return std::nullopt;
+  }
+
   /// No two of these executions get tensors at the same address.
-  Attempt<Outputs> observe_apart(const Trial& one) { return execute(one, alive_.emplace_back(one.arguments().fresh())); }
+  Attempt<Outputs> observe_apart(const Trial& one) {
+    return execute(one, alive_.emplace_back(one.arguments().fresh()));
+  }
 
   template <class F>
   static std::optional<std::string> in_every_round(const F& find_difference) {
     std::optional<std::string> text = find_difference();
     for (int round = 1; text && round < kRounds; ++round) {
-      if (find_difference() != text) return std::nullopt;
+      if (!find_difference()) return std::nullopt;
     }
     return text;
   }
 
   bool is_stale() {
-    const auto text = in_every_round([&] { return difference_after_refill(); });
+    // Use up the addresses that earlier executions freed, which a cache may still know.
+    const bool is_small = element_count(trial_.call()) < kFewElements;
+    for (int run = 0; is_small && gets_costly_checks(trial_) && run < kFreedAddresses; ++run)
+      observe_apart(trial_);
+    const auto text = in_every_round(
+        [&] { return difference_after_refill(alive_.emplace_back(trial_.arguments().fresh())); });
     return text && report("stale", "remembers its arguments: after they are changed in place, " + *text);
   }
 
@@ -95,13 +126,15 @@ class HistoryCheck {
     const auto text = in_every_round([&]() -> std::optional<std::string> {
       const Attempt<Outputs> expected = alone(trial_);
       const Attempt<Graph> graph = record_graph(trial_, trial_.arguments().fresh(), analysis.slots());
-      if (!expected || !graph || !record_graph(other_, other_.arguments().fresh(), analysis.slots())) return std::nullopt;
+      if (!expected || !graph || !record_graph(other_, other_.arguments().fresh(), analysis.slots()))
+        return std::nullopt;
       const Attempt<Outputs> actual = analysis.gradients_from(trial_, *graph);
       if (!actual) return "backward raises: " + actual.raised().message;
       const Agreement agreement = agree(*actual, {trial_, *expected, alone}, Noise::Reordered);
       return agreement.differs() ? std::optional(agreement.mismatches.front().text) : std::nullopt;
     });
-    return text && report("backward", "shares state between calls: after a second forward pass, " + *text, analysis.slots());
+    return text && report("backward", "shares state between calls: after a second forward pass, " + *text,
+                          analysis.slots());
   }
 
   /// A cache whose key leaves something out serves this call with what it made for the one before.
@@ -110,11 +143,15 @@ class HistoryCheck {
     for (Value& value : other_floats) {
       if (auto* number = value.get_if<double>()) *number *= 0.75;
     }
-    const Shape sizes = has_separate_tensors(trial_) && gets_costly_checks(trial_) ? growable_sizes(trial_) : Shape();
+    const Shape sizes =
+        has_separate_tensors(trial_) && gets_costly_checks(trial_) ? growable_sizes(trial_) : Shape();
     std::vector<std::pair<std::string_view, Variant>> earlier;
-    if (!sizes.empty()) earlier.emplace_back("a larger call", grown(trial_, sizes.front(), 2 * sizes.front()));
-    earlier.emplace_back("a call in another dtype", vary(trial_, in_precision(trial_.values(), Dtype::BFloat16)));
-    if (other_floats != trial_.values()) earlier.emplace_back("a call with other numbers", vary(trial_, other_floats));
+    if (!sizes.empty())
+      earlier.emplace_back("a larger call", grown(trial_, sizes.front(), 2 * sizes.front()));
+    earlier.emplace_back("a call in another dtype",
+                         vary(trial_, in_precision(trial_.values(), Dtype::BFloat16)));
+    if (other_floats != trial_.values())
+      earlier.emplace_back("a call with other numbers", vary(trial_, other_floats));
     const Attempt<Outputs> before = execute(trial_);
     if (!before || !is_repeatable({trial_, *before, [](const Trial& one) { return execute(one); }})) return;
     // The calls before the last may have emptied the cache, so each round starts from the first.
@@ -124,9 +161,12 @@ class HistoryCheck {
       }
       const Attempt<Outputs> after = execute(trial_);
       if (!after) continue;
-      const Agreement::Kind kind = agree(*before, {trial_, *after, [](const Trial& one) { return execute(one); }}, Noise::Reordered).kind;
+      const Agreement::Kind kind =
+          agree(*before, {trial_, *after, [](const Trial& one) { return execute(one); }}, Noise::Reordered)
+              .kind;
       if (kind != Agreement::Kind::Differs) continue;
-      report("earlier calls", fmt::format("depends on earlier calls: after {}, {}", earlier[count - 1].first, mismatches(trial_, *after, *before).front().text));
+      report("earlier calls", fmt::format("depends on earlier calls: after {}, {}", earlier[count - 1].first,
+                                          mismatches(trial_, *after, *before).front().text));
       return;
     }
   }
@@ -140,9 +180,11 @@ class HistoryCheck {
 }  // namespace
 
 void check_history(const Trial& trial, Findings& findings) {
-  if (trial.expected().tensors.empty() && trial.expected().others.empty()) return findings.not_applicable("it has no result");
+  if (trial.expected().tensors.empty() && trial.expected().others.empty())
+    return findings.not_applicable("it has no result");
   if (trial.slots().empty()) return findings.not_applicable("it takes no tensor");
-  if (!has_separate_tensors(trial)) return findings.not_applicable("its tensors are not dense, or share memory");
+  if (!has_separate_tensors(trial))
+    return findings.not_applicable("its tensors are not dense, or share memory");
   const Variant other = vary(trial, with_other_numbers(trial, all_slots(trial)));
   if (!other || other->values() == trial.values() || !other->accepted())
     return findings.skipped("no call with other values was accepted");

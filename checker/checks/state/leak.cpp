@@ -10,9 +10,9 @@
 namespace opvet {
 namespace {
 
-/// Memory must grow over each of these numbers of calls in turn. A cache of the last few hundred calls is full
+/// Memory must grow over each of these numbers of calls in turn. A cache of the last thousand calls is full
 /// before the last starts.
-constexpr auto kStretches = std::to_array({2, 8, 256, 32});
+constexpr auto kStretches = std::to_array({2, 8, 1024, 32});
 /// What has leaked this much need not be waited for.
 constexpr std::int64_t kMostBytes = 256 << 20;
 
@@ -40,14 +40,17 @@ void check_leak(const Trial& trial, Findings& findings) {
     const std::int64_t bytes = leak_of(call);
     findings.compared();
     if (bytes == 0) return false;
-    const Fault fault{Rule::StateLeak, "", fmt::format("keeps {} more bytes of tensors after each call{}", bytes, when)};
+    const Fault fault{Rule::StateLeak, "",
+                      fmt::format("keeps {} more bytes of tensors after each call{}", bytes, when)};
     derivative_fault(trial, slots, fault, findings).cause_is_known = true;
     return true;
   };
   const Derivatives& analysis = derivatives(trial);
   const Indices& slots = analysis.slots();
   if (leaks("", {}, [&] { execute(trial); }) || !analysis.runs()) return;
-  if (leaks(" on arguments that require grad", slots, [&] { record_graph(trial, trial.arguments().fresh(), slots); })) return;
+  if (leaks(" on arguments that require grad", slots,
+            [&] { record_graph(trial, trial.arguments().fresh(), slots); }))
+    return;
   leaks(" and its backward", slots, [&] { analysis.gradients_of(trial); });
 }
 

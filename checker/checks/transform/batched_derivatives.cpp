@@ -1,4 +1,5 @@
-// transform/vmap: two incoming gradients or tangents at once, as in a vectorised Jacobian, against each alone.
+// transform/vmap: two incoming gradients or tangents at once, as in a vectorised Jacobian, against each
+// alone.
 #include <ATen/ops/_add_batch_dim.h>
 #include <ATen/ops/_remove_batch_dim.h>
 #include <ATen/ops/stack.h>
@@ -17,11 +18,14 @@ constexpr std::int64_t kBatch = 2;
 
 /// `observe(trial, element)` gives what one element of the batch should.
 template <class F>
-void compare_each(const Trial& trial, const Attempt<Outputs>& batched, const F& observe, const Transformation& how, Findings& findings) {
+void compare_each(const Trial& trial, const Attempt<Outputs>& batched, const F& observe,
+                  const Transformation& how, Findings& findings) {
   for (std::int64_t element = 0; element < kBatch; ++element) {
     const Observer alone = [&](const Trial& one) { return observe(one, element); };
     const Attempt<Outputs> expected = alone(trial);
-    if (!expected || !compare_with_eager(element_of(batched, element), {trial, *expected, alone}, how, findings)) return;
+    if (!expected ||
+        !compare_with_eager(element_of(batched, element), {trial, *expected, alone}, how, findings))
+      return;
   }
 }
 
@@ -36,13 +40,19 @@ void batch_gradients(const Trial& trial, const Derivatives& analysis, Findings& 
     stacked.push_back(at::stack({incoming(0)(stacked.size(), output), incoming(1)(stacked.size(), output)}));
   Attempt<Outputs> batched = Outputs{};
   const TensorFunction backward = [&](const Tensors& given) {
-    batched = analysis.gradients_from(trial, *graph, [&](std::size_t position, const at::Tensor& /*output*/) { return given[position]; });
+    batched = analysis.gradients_from(
+        trial, *graph, [&](std::size_t position, const at::Tensor& /*output*/) { return given[position]; });
     return batched ? batched->tensors : Tensors();
   };
   Tensors gradients = vmapped(backward, stacked, BatchDimensions(stacked.size(), 0));
   if (batched) batched->tensors = std::move(gradients);
-  const auto alone = [&](const Trial& one, std::int64_t element) { return analysis.gradients_of(one, incoming(element)); };
-  compare_each(trial, batched, alone, {Rule::TransformVmap, "under vmap over its incoming gradients", analysis.slots(), check_backward, "backward"}, findings);
+  const auto alone = [&](const Trial& one, std::int64_t element) {
+    return analysis.gradients_of(one, incoming(element));
+  };
+  compare_each(trial, batched, alone,
+               {Rule::TransformVmap, "under vmap over its incoming gradients", analysis.slots(),
+                check_backward, "backward"},
+               findings);
 }
 
 Attempt<Outputs> tangents_for(const Trial& trial, const Indices& slots, const Tensors& given) {
@@ -57,22 +67,30 @@ Attempt<Outputs> tangents_for(const Trial& trial, const Indices& slots, const Te
   return tangents;
 }
 
-/// As gradcheck and torch.autograd.functional do it, with the older batching that needs nothing of a Function.
+/// As gradcheck and torch.autograd.functional do it, with the older batching that needs nothing of a
+/// Function.
 void batch_tangents(const Trial& trial, const Indices& slots, Findings& findings) {
   constexpr std::int64_t kLevel = 1;
   const Variant second = with_other_seed(trial, trial.values(), 0);
   if (!second) return;
-  const auto given = [&](std::int64_t element) { return random_tangents(element == 0 ? trial : *second, slots); };
+  const auto given = [&](std::int64_t element) {
+    return random_tangents(element == 0 ? trial : *second, slots);
+  };
   Tensors stacked = given(0);
   const Tensors others = given(1);
-  for (std::size_t i = 0; i < stacked.size(); ++i) stacked[i] = at::_add_batch_dim(at::stack({stacked[i], others[i]}), 0, kLevel);
+  for (std::size_t i = 0; i < stacked.size(); ++i)
+    stacked[i] = at::_add_batch_dim(at::stack({stacked[i], others[i]}), 0, kLevel);
   Attempt<Outputs> batched = tangents_for(trial, slots, stacked);
   for (std::size_t i = 0; batched && i < batched->tensors.size(); ++i) {
     at::Tensor& tangent = batched->tensors[i];
     if (tangent.defined()) tangent = at::_remove_batch_dim(tangent, kLevel, kBatch, 0);
   }
-  const auto alone = [&](const Trial& one, std::int64_t element) { return tangents_for(one, slots, given(element)); };
-  compare_each(trial, batched, alone, {Rule::TransformVmap, "under vmap over its tangents", slots, check_forward_ad, "forward AD"}, findings);
+  const auto alone = [&](const Trial& one, std::int64_t element) {
+    return tangents_for(one, slots, given(element));
+  };
+  compare_each(trial, batched, alone,
+               {Rule::TransformVmap, "under vmap over its tangents", slots, check_forward_ad, "forward AD"},
+               findings);
 }
 
 }  // namespace
@@ -82,9 +100,10 @@ void check_batched_derivatives(const Trial& trial, Findings& findings) {
   const Variant plain = transformable(trial, all_contiguous(trial.values()), findings);
   if (!plain) return;
   const Derivatives& analysis = derivatives(trial);
-  
+
   batch_gradients(*plain, analysis, findings);
-  if (has_tangents(trial)) batch_tangents(*plain, analysis.slots(), findings);
+  if (has_tangents(trial) && !trial.info().has_tag("inplace_view"))
+    batch_tangents(*plain, analysis.slots(), findings);
 }
 
 }  // namespace opvet

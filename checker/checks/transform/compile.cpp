@@ -1,4 +1,6 @@
 // transform/compile: AOTAutograd traces forward and backward, and runs the two graphs with the eager kernels.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "checker/checks/all.h"
@@ -6,16 +8,51 @@
 #include "checker/run/interpreter.h"
 
 namespace opvet {
+namespace {
+
+/// The graphs below run the real kernel, and Inductor also plans memory by what the fake one says.
+void compare_devices_and_aliases(const Trial& trial, Findings& findings) {
+  const bool may_alias =
+      std::ranges::any_of(trial.info().returns, [](const Parameter& one) { return !one.alias_sets.empty(); });
+  std::string text;
+  const TensorFunction inspected = [&](const Tensors& inputs) {
+    const Tensors results = function_of(trial)(inputs);
+    for (std::size_t i = 0; i < std::min(results.size(), trial.expected().places.size()); ++i) {
+      if (!results[i].defined()) continue;
+      const std::string name = output_name(trial.expected().places[i], trial.slots());
+      if (!results[i].device().is_cpu())
+        text = fmt::format("puts {} on {}, and not on cpu", name, results[i].device().str());
+      for (const std::size_t slot : may_alias ? Indices{} : all_slots(trial)) {
+        if (results[i].is_alias_of(inputs[slot]))
+          text = fmt::format("returns {} in the memory of {}", name, trial.slots()[slot].name);
+      }
+    }
+    return results;
+  };
+  const TraceRequest request{.names = std::vector<std::string>(trial.slots().size()), .symbolic = false};
+  attempt(trial, [&] { return interpreter().trace(inspected, trial.arguments().fresh(), request); });
+  if (text.empty()) return;
+  Sighting& sighting = findings.fault(
+      trial, {Rule::TransformCompile, "fake", "has a fake kernel that " + text, Symptom::Metadata});
+  sighting.cause_is_known = true;
+  sighting.finding.help = "return a new tensor on the argument's device, as x.new_empty(...) is";
+}
+
+}  // namespace
 
 void check_compile(const Trial& trial, Findings& findings) {
   if (!gets_costly_checks(trial)) return findings.not_applicable("it runs on a few calls only");
   const Variant plain = transformable(trial, trial.values(), findings);
   if (!plain || !can_be_traced(*plain, findings)) return;
+  // Some of PyTorch's own kernels return an argument too, and their fake kernels follow them.
+  if (!trial.subject().is_traced_through() && !is_pytorchs(trial.info()))
+    compare_devices_and_aliases(*plain, findings);
   const Subject subject = transformed(*plain, interpreter().compiled);
   const Trial compiled(*plain, subject);
   const Transformation inference{Rule::TransformCompile, "under AOTAutograd", {}, check_forward};
   const auto compare_inference = [&] {
-    if (!compiled.accepted() && is_about(compiled.rejection(), Topic::NoFunctionalForm) && trial.subject().handle && !trial.subject().is_traced_through()) {
+    if (!compiled.accepted() && is_about(compiled.rejection(), Topic::NoFunctionalForm) &&
+        trial.subject().handle && !trial.subject().is_traced_through()) {
       findings.skipped("it cannot be functionalized");
       return false;
     }
@@ -31,7 +68,8 @@ void check_compile(const Trial& trial, Findings& findings) {
   // One trace serves for both passes. If it raises, a second tells whether forward alone does.
   const Attempt<Outputs> actual = training(compiled);
   if (!actual && !compare_inference()) return;
-  const Transformation how{Rule::TransformCompile, actual ? inference.how : "in backward under AOTAutograd", analysis.slots(), check_backward, actual ? "" : "backward"};
+  const Transformation how{Rule::TransformCompile, actual ? inference.how : "in backward under AOTAutograd",
+                           analysis.slots(), check_backward, actual ? "" : "backward"};
   compare_with_eager(actual, {*plain, *expected, training}, how, findings);
 }
 

@@ -11,10 +11,12 @@ namespace opvet {
 namespace {
 
 bool returns_a_view(const OperatorInfo& info) {
-  return std::ranges::any_of(info.returns, [](const Parameter& result) { return !result.written && !result.alias_sets.empty(); });
+  return std::ranges::any_of(
+      info.returns, [](const Parameter& result) { return !result.written && !result.alias_sets.empty(); });
 }
 
-bool compare(const Trial& trial, const Trial& program, const std::string& concerns, std::string_view next, Findings& findings) {
+bool compare(const Trial& trial, const Trial& program, const std::string& concerns, std::string_view next,
+             Findings& findings) {
   if (!program.accepted()) return false;
   const auto run_under = [&](Transform transform) {
     const Subject subject = transformed(program, std::move(transform));
@@ -24,17 +26,23 @@ bool compare(const Trial& trial, const Trial& program, const std::string& concer
   if (!actual && is_about(actual.raised(), Topic::NoFunctionalForm)) {
     if (trial.settings().in_python) {
       actual = run_under(interpreter().functionalized);
-    } else if (std::ranges::all_of(trial.info().returns, [](const Parameter& result) { return result.alias_sets.empty(); })) {
+    } else if (std::ranges::all_of(trial.info().returns,
+                                   [](const Parameter& result) { return result.alias_sets.empty(); })) {
       findings.not_applicable("its functional form is made in Python, and `python -m opvet` checks it");
       return false;
     }
   }
-  const Transformation how{Rule::TransformFunctionalize, "under functionalization" + std::string(next), {}, check_forward, concerns};
+  const Transformation how{Rule::TransformFunctionalize,
+                           "under functionalization" + std::string(next),
+                           {},
+                           check_forward,
+                           concerns};
   return compare_with_eager(actual, results_of(program), how, findings, &trial);
 }
 
 /// The call, followed by `next`, whose result is all that the program returns.
-void compare_with_sequel(const Trial& trial, const std::function<at::Tensor(const Tensors& inputs, const Tensors& results)>& next,
+void compare_with_sequel(const Trial& trial,
+                         const std::function<at::Tensor(const Tensors& inputs, const Tensors& results)>& next,
                          const std::string& concerns, std::string_view words, Findings& findings) {
   Subject subject = trial.subject();
   subject.claims.outputs.clear();
@@ -47,14 +55,16 @@ void compare_with_sequel(const Trial& trial, const std::function<at::Tensor(cons
 
 void write_through_views(const Trial& trial, Findings& findings) {
   const auto overlaps = [](const at::Tensor& view) {
-    return !view.defined() || !from_torch(view.scalar_type()) || may_overlap(from_tensor(view, /*with_data=*/false));
+    return !view.defined() || !from_torch(view.scalar_type()) ||
+           may_overlap(from_tensor(view, /*with_data=*/false));
   };
   if (std::ranges::any_of(trial.expected().tensors, overlaps)) return;
   const auto zero_last = [](const Tensors& inputs, const Tensors& results) {
     results.back().zero_();
     return inputs.front().clone();
   };
-  compare_with_sequel(trial, zero_last, "write", ", in its first argument after a write to the view", findings);
+  compare_with_sequel(trial, zero_last, "write", ", in its first argument after a write to the view",
+                      findings);
 }
 
 /// A write in place keeps the gaps between an argument's elements, and later code may count on that.
@@ -64,7 +74,8 @@ void read_by_strides(const Trial& trial, Findings& findings) {
   const auto first_two = [&](const Tensors& inputs, const Tensors& /*results*/) {
     return inputs.front().as_strided({2}, {first.stride(-1)}).clone();
   };
-  compare_with_sequel(trial, first_two, "strides", ", in what as_strided reads of its first argument afterwards", findings);
+  compare_with_sequel(trial, first_two, "strides",
+                      ", in what as_strided reads of its first argument afterwards", findings);
 }
 
 }  // namespace

@@ -14,13 +14,17 @@
 namespace opvet {
 namespace {
 
-bool may_be_at(const Finding& finding, const Location& raised_at) {
-  return finding.location.line == 0 || raised_at.line == 0 || finding.location == raised_at ||
-         std::ranges::count(finding.other_sites, raised_at) != 0;
+/// libtorch has no line numbers, so for its own operators the wording must tell.
+bool explains(const Finding& finding, const Raised& raised) {
+  const Location line = blame(raised.backtrace);
+  if (finding.location.line != 0 && line.line != 0)
+    return finding.location == line || std::ranges::count(finding.other_sites, line) != 0;
+  return is_about(raised, Topic::CompositeFault);
 }
 
 /// The composite fault at the line that raised, whether or not its rule is selected.
-std::optional<Finding> composite_cause(const Trial& trial, const Transformation& transformation, const Raised& raised) {
+std::optional<Finding> composite_cause(const Trial& trial, const Transformation& transformation,
+                                       const Raised& raised) {
   if (transformation.composite == nullptr || !raised.in_pytorch) return std::nullopt;
   Settings settings = trial.settings();
   settings.rules = RuleSet::parse({"composite"});
@@ -28,9 +32,8 @@ std::optional<Finding> composite_cause(const Trial& trial, const Transformation&
   if (!wrapped.accepted()) return std::nullopt;
   Findings findings;
   transformation.composite(wrapped, findings);
-  const Location line = blame(raised.backtrace);
   for (Finding& finding : weigh(wrapped, std::move(findings.sightings()))) {
-    if (may_be_at(finding, line)) return std::move(finding);
+    if (explains(finding, raised)) return std::move(finding);
   }
   return std::nullopt;
 }
@@ -52,7 +55,8 @@ bool is_about_an_out_form(const Trial& trial, const Raised& raised) {
 bool is_missing_feature(const Trial& trial, Rule rule, const Raised& raised) {
   if (rule == Rule::TransformVmap) {
     if (is_about_an_out_form(trial, raised)) return false;
-    if (is_about(raised, Topic::NoVmapRule) || (raised.in_pytorch && is_about(raised, Topic::Unsupported))) return true;
+    if (is_about(raised, Topic::NoVmapRule) || (raised.in_pytorch && is_about(raised, Topic::Unsupported)))
+      return true;
   }
   if (is_about(raised, Topic::NoMetaKernel)) {
     const OperatorInfo* lacking = find_operator(operator_named_in(raised));
@@ -65,9 +69,12 @@ bool is_missing_feature(const Trial& trial, Rule rule, const Raised& raised) {
 }  // namespace
 
 Variant transformable(const Trial& trial, std::vector<Value> values, Findings& findings) {
-  if (trial.slots().empty() || trial.expected().tensors.empty()) {
-    findings.not_applicable("it does not both take and give a tensor");
-  } else if (!has_separate_tensors(trial) || !std::ranges::all_of(trial.expected().tensors, [](const at::Tensor& result) {
+  // The numbers that ATen's operators return describe a tensor, and a transform makes other tensors.
+  if (trial.slots().empty() ||
+      (trial.expected().tensors.empty() && (trial.info().is_aten() || trial.expected().others.empty()))) {
+    findings.not_applicable("it takes no tensor, or has no result to compare");
+  } else if (!has_separate_tensors(trial) ||
+             !std::ranges::all_of(trial.expected().tensors, [](const at::Tensor& result) {
                return !result.defined() || is_dense(result);
              })) {
     findings.not_applicable("its tensors are not dense, or share memory");
@@ -84,7 +91,8 @@ Variant transformable(const Trial& trial, std::vector<Value> values, Findings& f
 bool can_be_traced(const Trial& trial, Findings& findings) {
   const std::optional<Inference> fake = infer_by_fake(trial);
   if (!fake || !fake->inferred()) {
-    if (fake && trial.subject().is_traced_through() && fake->answer != Inference::Answer::Missing) return true;
+    if (fake && trial.subject().is_traced_through() && fake->answer != Inference::Answer::Missing)
+      return true;
     if (fake && fake->answer == Inference::Answer::DataDependent && is_tagged_data_dependent(trial.info())) {
       findings.not_applicable("it needs its arguments' values");
     } else {
@@ -93,18 +101,24 @@ bool can_be_traced(const Trial& trial, Findings& findings) {
     return false;
   }
   const auto found = discrepancies(forms_of(trial.expected(), trial.info()), fake->forms);
-  if (std::ranges::all_of(found, [](const Discrepancy& one) { return one.in == Discrepancy::In::Strides; })) return true;
+  if (std::ranges::all_of(found, [](const Discrepancy& one) { return one.in == Discrepancy::In::Strides; }))
+    return true;
   findings.skipped("fake tensors infer other results");
   return false;
 }
 
-void report_raise(const Trial& trial, const Transformation& transformation, const Raised& raised, Findings& findings) {
+void report_raise(const Trial& trial, const Transformation& transformation, const Raised& raised,
+                  Findings& findings) {
   const std::string text = fmt::format("raises {}: {}", transformation.how, raised.message);
   const std::optional<Finding> cause = composite_cause(trial, transformation, raised);
   if (cause ? is_waived(trial, *cause) : is_missing_feature(trial, transformation.rule, raised))
     return findings.not_applicable("it " + text);
   const bool has_no_form = is_about(raised, Topic::NoFunctionalForm);
-  const Fault fault{transformation.rule, transformation.concerns, text, has_no_form ? Symptom::LoudlyLacks : Symptom::Raises};
+  const Fault fault{.rule = transformation.rule,
+                    .concerns = transformation.concerns,
+                    .text = text,
+                    .symptom = has_no_form ? Symptom::LoudlyLacks : Symptom::Raises,
+                    .doubt = transformation.doubt};
   Sighting& sighting = derivative_fault(trial, transformation.slots, fault, findings, raised);
   findings.skipped("it " + text);
   sighting.cause_is_known = cause || has_no_form;
@@ -113,25 +127,39 @@ void report_raise(const Trial& trial, const Transformation& transformation, cons
   sighting.finding.shared_cause_id = cause->cause_id();
 }
 
-bool compare_with_eager(const Attempt<Outputs>& actual, const Reference& eager, const Transformation& transformation,
-                        Findings& findings, const Trial* blamed) {
+bool compare_with_eager(const Attempt<Outputs>& actual, const Reference& eager,
+                        const Transformation& transformation, Findings& findings, const Trial* blamed) {
   const Trial& trial = blamed != nullptr ? *blamed : eager.trial;
   if (!actual) {
     report_raise(trial, transformation, actual.raised(), findings);
     return false;
   }
-  const Agreement agreement = agree(*actual, eager, Noise::Relaid);
+  Agreement agreement = agree(*actual, eager, Noise::Relaid);
+  const auto is_of_form = [&](const Mismatch& one) {
+    return one.tensor && form_difference(actual->tensors[*one.tensor], eager.outputs.tensors[*one.tensor]);
+  };
+  // Random values have a dtype and a shape all the same.
+  if (agreement.kind == Agreement::Kind::Unrepeatable && trial.subject().is_random() &&
+      !is_tagged_data_dependent(trial.info())) {
+    const std::vector<Mismatch> all = mismatches(eager.trial, *actual, eager.outputs);
+    if (const auto found = std::ranges::find_if(all, is_of_form); found != all.end())
+      agreement = {Agreement::Kind::Differs, {*found}};
+  }
   if (agreement.holds() || agreement.differs()) {
     findings.compared();
   } else {
     findings.undecided(agreement.doubt);
   }
-  for (const Mismatch& mismatch : agreement.mismatches) {
-    const bool of_form = mismatch.tensor && form_difference(actual->tensors[*mismatch.tensor], eager.outputs.tensors[*mismatch.tensor]);
+  if (agreement.differs()) {
+    const Mismatch& first = agreement.mismatches.front();
+
+    const bool of_gradient =
+        first.tensor && eager.outputs.places[*first.tensor].kind == Outputs::Kind::Gradient;
     const Fault fault{.rule = transformation.rule,
-                      .concerns = transformation.concerns.empty() ? mismatch.concerns : transformation.concerns,
-                      .text = fmt::format("gives another result {}: {}", transformation.how, mismatch.text),
-                      .symptom = of_form ? Symptom::Metadata : Symptom::WrongValues,
+                      .concerns = of_gradient ? "backward" : transformation.concerns,
+                      .text = fmt::format("gives another result {}: {}", transformation.how, first.text),
+                      .symptom = is_of_form(first) ? Symptom::Metadata : Symptom::WrongValues,
+                      .doubt = transformation.doubt,
                       .could_be_misuse = true};
     derivative_fault(trial, transformation.slots, fault, findings);
   }

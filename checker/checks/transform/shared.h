@@ -14,23 +14,26 @@ struct Transformation {
   Indices slots;    ///< Those differentiated.
   /// The composite check that would show why it raises.
   void (*composite)(const Trial& trial, Findings& findings) = nullptr;
-  std::string concerns;  ///< Empty: the result that differs, or nothing if it raises.
+  std::string concerns;
+  std::string doubt;  ///< Why no caller might do this.
 };
 
-/// The call with zeros in new memory, which a transform allocates in other ways. Null, with the reason, if it is
-/// not one for the transforms.
+/// The call with zeros in new memory, which a transform allocates in other ways. Null, with the reason, if it
+/// is not one for the transforms.
 Variant transformable(const Trial& trial, std::vector<Value> values, Findings& findings);
 
-/// Whether fake tensors give the call's dtypes and shapes. If not, that is the meta check's to report, and this
-/// gives the reason. A composite is tried anyway if it needs its values.
+/// Whether fake tensors give the call's dtypes and shapes. If not, that is the meta check's to report, and
+/// this gives the reason. A composite is tried anyway if it needs its values.
 bool can_be_traced(const Trial& trial, Findings& findings);
 
 /// Reports what only the transformed call raised, unless it is a refusal or something that PyTorch lacks.
-void report_raise(const Trial& trial, const Transformation& transformation, const Raised& raised, Findings& findings);
+void report_raise(const Trial& trial, const Transformation& transformation, const Raised& raised,
+                  Findings& findings);
 
 /// Compares, and reports a difference or a raise. True if they agree.
-bool compare_with_eager(const Attempt<Outputs>& actual, const Reference& eager, const Transformation& transformation,
-                        Findings& findings, const Trial* blamed = nullptr);
+bool compare_with_eager(const Attempt<Outputs>& actual, const Reference& eager,
+                        const Transformation& transformation, Findings& findings,
+                        const Trial* blamed = nullptr);
 
 /// One element of batched outputs.
 Attempt<Outputs> element_of(Attempt<Outputs> batched, std::int64_t index);

@@ -1,5 +1,5 @@
-// transform/symbolic: forward and backward are traced once, with a symbol for each size from 2 on. The trace must
-// hold for real calls of other sizes, and must not tie itself to whatever size it is shown.
+// transform/symbolic: forward and backward are traced once, with a symbol for each size from 2 on. The trace
+// must hold for real calls of other sizes, and must not tie itself to whatever size it is shown.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -22,7 +22,9 @@ class SymbolicCheck {
   SymbolicCheck(const Trial& trial, Indices slots, Findings& findings) : trial_(trial), findings_(findings) {
     for (const Slot& slot : trial.slots()) request_.names.push_back(slot.name);
     request_.differentiated = std::move(slots);
-    Shape sizes = element_count(trial.call()) <= kMostElements && trial.settings().variants ? growable_sizes(trial) : Shape();
+    Shape sizes = element_count(trial.call()) <= kMostElements && trial.settings().variants
+                      ? growable_sizes(trial)
+                      : Shape();
     sizes.resize(std::min(sizes.size(), kMostSizes));
     for (const std::int64_t size : sizes) {
       for (const std::int64_t larger : {size + 1, 2 * size}) {
@@ -63,7 +65,10 @@ class SymbolicCheck {
     fixed.symbolic = false;
     if (trace(trial_, fixed)) {
       const std::string how = in_backward ? "in backward with symbolic sizes" : "with symbolic sizes";
-      return report_raise(trial_, {Rule::TransformSymbolic, how, fixed.differentiated, nullptr, in_backward ? "backward" : ""}, raised, findings_);
+      return report_raise(
+          trial_,
+          {Rule::TransformSymbolic, how, fixed.differentiated, nullptr, in_backward ? "backward" : ""},
+          raised, findings_);
     }
     findings_.skipped(fmt::format("{} does not run on fake tensors", in_backward ? "its backward" : "it"));
     request_ = forward;
@@ -80,7 +85,8 @@ class SymbolicCheck {
   static std::string shapes_of(const Trial& trial) {
     std::vector<std::string> words;
     for (const std::size_t slot : all_slots(trial))
-      words.push_back(fmt::format("{}[{}]", trial.slots()[slot].name, fmt::join(trial.tensor(slot).shape, ",")));
+      words.push_back(
+          fmt::format("{}[{}]", trial.slots()[slot].name, fmt::join(trial.tensor(slot).shape, ",")));
     return fmt::to_string(fmt::join(words, ", "));
   }
 
@@ -89,12 +95,17 @@ class SymbolicCheck {
     findings_.compared();
     const Outputs& real = other.expected();
     for (std::size_t i = 0; i < std::min(traced.size(), real.tensors.size()); ++i) {
-      const auto fits = [](std::int64_t size, std::int64_t claim) { return claim == kDependsOnData || claim == size; };
-      if (!real.tensors[i].defined() || std::ranges::equal(real.tensors[i].sizes(), traced[i], fits)) continue;
+      const auto fits = [](std::int64_t size, std::int64_t claim) {
+        return claim == kDependsOnData || claim == size;
+      };
+      if (!real.tensors[i].defined() || std::ranges::equal(real.tensors[i].sizes(), traced[i], fits))
+        continue;
       const std::string name = output_name(real.places[i], trial_.slots());
-      const std::string text = fmt::format("returns shape [{}] as {} for {}, but its trace with symbolic sizes says [{}]",
-                                           fmt::join(real.tensors[i].sizes(), ","), name, shapes_of(other), fmt::join(traced[i], ","));
-      findings_.fault(trial_, {Rule::TransformSymbolic, without_element(name), text}).cause_is_known = !trial_.subject().is_traced_through();
+      const std::string text = fmt::format(
+          "returns shape [{}] as {} for {}, but its trace with symbolic sizes says [{}]",
+          fmt::join(real.tensors[i].sizes(), ","), name, shapes_of(other), fmt::join(traced[i], ","));
+      findings_.fault(trial_, {Rule::TransformSymbolic, without_element(name), text}).cause_is_known =
+          !trial_.subject().is_traced_through();
     }
   }
 
@@ -102,19 +113,28 @@ class SymbolicCheck {
   void compare_pins(const Trial& other, const std::vector<Pin>& pins, std::set<std::string>& reported) {
     const Attempt<Trace> again = trace(other, request_);
     for (const Pin& pin : again ? pins : std::vector<Pin>()) {
-      const auto moved = [&](const Pin& one) { return one.expression == pin.expression && one.value != pin.value; };
-      if (std::ranges::none_of(again->pins, moved) || !is_free(other) || !reported.insert(pin.expression).second) continue;
+      const auto moved = [&](const Pin& one) {
+        return one.expression == pin.expression && one.value != pin.value;
+      };
+      if (std::ranges::none_of(again->pins, moved) || !is_free(other) ||
+          !reported.insert(pin.expression).second)
+        continue;
       const Location line = blame(pin.backtrace);
       const bool by_parameter = pin.by_parameter && !line.empty() && line == pin.backtrace.script;
       // Code that tracers follow may loop over a size on purpose.
       const bool is_mild = by_parameter || (trial_.subject().is_traced_through() && !pin.in_backward);
       const Fault fault{Rule::TransformSymbolic, pin.in_backward ? "pinned in backward" : "pinned",
-                        fmt::format("pins {} to {} when {} is traced{}, though it also takes {}", pin.expression, pin.value,
-                                    pin.in_backward ? "backward" : "it", by_parameter ? ", by passing it as a plain number to an operator" : "", shapes_of(other)),
+                        fmt::format("pins {} to {} when {} is traced{}, though it also takes {}",
+                                    pin.expression, pin.value, pin.in_backward ? "backward" : "it",
+                                    by_parameter ? ", by passing it as a plain number to an operator" : "",
+                                    shapes_of(other)),
                         is_mild ? Symptom::Misleads : Symptom::Metadata};
-      Finding& finding = derivative_fault(trial_, pin.in_backward ? request_.differentiated : Indices{}, fault, findings_).finding;
+      Finding& finding =
+          derivative_fault(trial_, pin.in_backward ? request_.differentiated : Indices{}, fault, findings_)
+              .finding;
       finding.location = line;
-      if (by_parameter) finding.help = "declare that parameter as SymInt in the schema of the operator that gets it";
+      if (by_parameter)
+        finding.help = "declare that parameter as SymInt in the schema of the operator that gets it";
     }
   }
 

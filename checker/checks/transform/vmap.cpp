@@ -8,9 +8,9 @@
 #include "checker/checks/all.h"
 #include "checker/checks/composite/choices.h"
 #include "checker/checks/transform/shared.h"
+#include "checker/run/forms.h"
 #include "checker/run/transformed.h"
 #include "checker/variants/layouts.h"
-#include "checker/run/forms.h"
 
 namespace opvet {
 namespace {
@@ -19,15 +19,19 @@ constexpr std::size_t kMostSubsets = 32;
 
 enum class Place : std::uint8_t { First, Middle, Last, Mixed, Nested };
 
-constexpr auto kPlaceWords = std::to_array<std::string_view>(
-    {"", ", batched in a middle dimension", ", batched in the last dimension", ", batched in different dimensions", ", twice nested"});
+constexpr auto kPlaceWords =
+    std::to_array<std::string_view>({"", ", batched in a middle dimension", ", batched in the last dimension",
+                                     ", batched in different dimensions", ", twice nested"});
 
 class Batch {
  public:
   Batch(const Trial& trial, Indices batched)
-      : trial_(trial), batched_(std::move(batched)), other_(vary(trial, with_other_numbers(trial, batched_))) {
+      : trial_(trial),
+        batched_(std::move(batched)),
+        other_(vary(trial, with_other_numbers(trial, batched_))) {
     // The number of elements that a result has may depend on the values.
-    if (other_ && (!other_->accepted() || forms_of(other_->expected(), trial.info()) != forms_of(trial.expected(), trial.info())))
+    if (other_ && (!other_->accepted() ||
+                   forms_of(other_->expected(), trial.info()) != forms_of(trial.expected(), trial.info())))
       other_.reset();
   }
 
@@ -40,10 +44,11 @@ class Batch {
       const TensorFunction inner = [&](const Tensors& some) { return vmapped(function, some, dimensions); };
       return place == Place::Nested ? vmapped(inner, inputs, dimensions) : inner(inputs);
     });
-    Attempt<Outputs> outputs = execute(Trial(trial_, subject), stacked(place));
-    const Transformation vmap{Rule::TransformVmap, words(place), {}, check_forward};
+    Attempt<Outputs> outputs = execute(Trial(trial_, subject), stacked(place, dimensions));
+    const Transformation vmap{Rule::TransformVmap, words(place), {}, check_forward, "", doubt()};
     if (place == Place::Nested) {
-      if (!compare_with_eager(element_of(element_of(outputs, 1), 0), results_of(trial_), vmap, findings)) return false;
+      if (!compare_with_eager(element_of(element_of(outputs, 1), 0), results_of(trial_), vmap, findings))
+        return false;
       outputs = element_of(outputs, 0);
     }
     return compare_with_eager(element_of(outputs, 0), results_of(trial_), vmap, findings) &&
@@ -59,21 +64,39 @@ class Batch {
     return place == Place::Middle ? rank / 2 : 0;
   }
 
-  /// Each element of the batch is contiguous, so that a fault of layout is not blamed on vmap.
-  Tensors stacked(Place place) const {
-    Tensors tensors = trial_.arguments().fresh();
-    for (const std::size_t slot : batched_) {
-      const at::Tensor& own = trial_.arguments().originals()[slot];
-      tensors[slot] = at::stack({own, second().arguments().originals()[slot]});
-      if (place == Place::Nested) tensors[slot] = at::stack({tensors[slot], at::stack({own, own})});
-    }
-    return tensors;
+  /// The batch as a caller has it, contiguous with its dimension in that place. If the operator does not take
+  /// such a slice in a loop either, each element is contiguous instead: a fault of layout is not vmap's.
+  Tensors stacked(Place place, const BatchDimensions& dimensions) const {
+    const auto stack = [&](bool in_place) {
+      Tensors tensors = trial_.arguments().fresh();
+      for (const std::size_t slot : batched_) {
+        const at::Tensor& own = trial_.arguments().originals()[slot];
+        const std::int64_t dimension =
+            in_place && takes_any_layout(trial_, slot) ? dimensions[slot].value_or(0) : 0;
+        tensors[slot] =
+            at::stack({own, second().arguments().originals()[slot]}, dimension).movedim(dimension, 0);
+        if (place == Place::Nested) tensors[slot] = at::stack({tensors[slot], at::stack({own, own})});
+      }
+      return tensors;
+    };
+    if (place == Place::First || place == Place::Nested) return stack(false);
+    Tensors slices = stack(true);
+    for (const std::size_t slot : batched_) slices[slot] = slices[slot][0];
+    const Attempt<Outputs> looped = execute(trial_, slices);
+    return stack(looped && mismatches(trial_, *looped, trial_.expected()).empty());
+  }
+
+  std::string doubt() const {
+    const bool is_usual =
+        !is_backward_operator(trial_.info()) || batched_ == Indices{0} || batched_ == all_slots(trial_);
+    return is_usual ? "" : "its forward does not hand a backward operator just these arguments batched";
   }
 
   std::string words(Place place) const {
     std::vector<std::string> names;
     for (const std::size_t slot : batched_) names.push_back(trial_.slots()[slot].name);
-    return fmt::format("under vmap over `{}`{}", fmt::join(names, "` and `"), kPlaceWords.at(static_cast<std::size_t>(place)));
+    return fmt::format("under vmap over `{}`{}", fmt::join(names, "` and `"),
+                       kPlaceWords.at(static_cast<std::size_t>(place)));
   }
 
   const Trial& trial_;
@@ -91,7 +114,8 @@ bool has_vmap_rule(const Subject& subject) {
 }  // namespace
 
 void check_vmap(const Trial& trial, Findings& findings) {
-  if (!has_vmap_rule(trial.subject())) return findings.not_applicable("it has no vmap rule, so PyTorch loops or raises");
+  if (!has_vmap_rule(trial.subject()))
+    return findings.not_applicable("it has no vmap rule, so PyTorch loops or raises");
   if (std::ranges::any_of(trial.slots(), &Slot::is_out) || trial.info().has_tag("inplace_view"))
     return findings.not_applicable("vmap takes no out= form, and no change of metadata in place");
   const Variant plain = transformable(trial, all_contiguous(trial.values()), findings);
@@ -100,12 +124,15 @@ void check_vmap(const Trial& trial, Findings& findings) {
   for (const Slot& slot : trial.slots())
     candidates.push_back({slot.name, slot.written ? Candidate::Use::Written : Candidate::Use::Read});
   const Choices choices = make_choices(candidates, trial.seed(), kMostSubsets);
-  if (!choices.exhaustive) findings.remark(fmt::format("not exhaustive: {} seeded choices of batched tensors", choices.list.size()));
+  if (!choices.exhaustive)
+    findings.remark(fmt::format("not exhaustive: {} seeded choices of batched tensors", choices.list.size()));
   for (std::int64_t number = 0; const Choice& choice : choices.list) {
     Indices batched = all_slots(trial);
     std::erase_if(batched, [&](std::size_t slot) { return choice[slot] == '0'; });
     // Several elements would be written into one.
-    if (batched.empty() || std::ranges::any_of(all_slots(trial), [&](std::size_t slot) { return trial.slots()[slot].written && choice[slot] == '0'; }))
+    if (batched.empty() || std::ranges::any_of(all_slots(trial), [&](std::size_t slot) {
+          return trial.slots()[slot].written && choice[slot] == '0';
+        }))
       continue;
     if (!is_due(trial, number++, std::ssize(choices.list) - 1)) continue;
     Batch batch(*plain, std::move(batched));
