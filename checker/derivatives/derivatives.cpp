@@ -283,9 +283,7 @@ Attempt<Outputs> Derivatives::results_and_gradients(const Trial& trial) const {
   Attempt<Graph> graph = record_graph(trial, trial.arguments().fresh(), slots_);
   if (!graph) return graph.raised();
   graph->is_kept = false;  // A compiled backward may take over the memory of what was saved.
-  Outputs all = graph->outputs;
-  // Backward may overwrite them.
-  for (at::Tensor& result : all.tensors) result = result.defined() ? result.detach().clone() : result;
+  Outputs all = copy_of(graph->outputs);
   const Attempt<Outputs> pulled = gradients_from(trial, *graph);
   if (!pulled) return pulled;
   for (std::size_t i = 0; i < pulled->tensors.size(); ++i) all.add(pulled->tensors[i], pulled->places[i]);

@@ -58,10 +58,11 @@ struct Interpreter {
   Trace (*trace)(const TensorFunction& function, const Tensors& inputs,
                  const TraceRequest& request) = nullptr;
 
-  // These two are Transforms. Unlike libtorch's, this functionalization takes writes by operators outside
-  // ATen.
+  /// A Transform. Unlike libtorch's, it takes writes by operators outside ATen.
   Tensors (*functionalized)(const TensorFunction& function, const Tensors& inputs) = nullptr;
-  Tensors (*compiled)(const TensorFunction& function, const Tensors& inputs) = nullptr;
+  /// AOTAutograd. Dynamo would find the tensors that a callable captures, but not those that an operator
+  /// does.
+  Tensors (*compiled)(const TensorFunction& function, const Tensors& inputs, bool may_capture) = nullptr;
 };
 
 const Interpreter& interpreter();

@@ -42,6 +42,13 @@ Outputs collect_outputs(const torch::jit::Stack& results, const std::vector<Slot
   return outputs;
 }
 
+Outputs copy_of(Outputs outputs) {
+  for (at::Tensor& tensor : outputs.tensors) {
+    if (is_dense(tensor) && !tensor._is_zerotensor()) tensor = fresh_copy(tensor);
+  }
+  return outputs;
+}
+
 std::string output_name(const Outputs::Place& place, const std::vector<Slot>& slots) {
   if (place.kind != Outputs::Kind::Result) {
     const bool named = place.result >= 0 || place.slot >= 0;

@@ -35,6 +35,9 @@ struct Outputs {
 Outputs collect_outputs(const torch::jit::Stack& results, const std::vector<Slot>& slots,
                         const Tensors& inputs);
 
+/// The same values in memory of their own, which no later execution can overwrite.
+Outputs copy_of(Outputs outputs);
+
 /// `output 0`, `output 1[2]`, the name of a written argument that isn't returned, or `gradient of x`.
 std::string output_name(const Outputs::Place& place, const std::vector<Slot>& slots);
 

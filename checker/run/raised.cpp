@@ -87,6 +87,7 @@ const std::vector<Signs>& signs() {
         "data-dependent", "data pointer", "access storage", "is not possible because there exists",
         "on out= or view ops", "resize_", "aten::set_"}},
       {Topic::NoFunctionalForm, {}, {"custom (non-aten) operator whose output has alias"}},
+      {Topic::WritesCaptured, {}, {"mutating a non-functional tensor"}},
       {Topic::Overwritten, {}, {"modified by an inplace operation"}},
   };
   return kSigns;

@@ -69,6 +69,7 @@ enum class Topic : std::uint8_t {
   NoVmapRule,        ///< Or another thing that vmap needs and nobody promised.
   NoFunctionalForm,  ///< Of an operator outside ATen that writes or returns a view.
   CompositeFault,    ///< A transform met a read of a value or of memory, or a write that it cannot follow.
+  WritesCaptured,    ///< A traced function wrote a tensor that is not among its arguments.
   Overwritten,       ///< Autograd noticed that a saved tensor had changed.
 };
 

@@ -96,21 +96,18 @@ Trace trace(const TensorFunction& function, const Tensors& inputs, const TraceRe
   return traced;
 }
 
-Tensors transform(const char* name, const TensorFunction& function, const Tensors& inputs) {
-  const IntoPython python;
-  return from_list(hand_to(name, function, inputs));
-}
-
 }  // namespace
 
 void offer_tracing(Interpreter& python) {
   python.infer = infer;
   python.trace = trace;
   python.functionalized = [](const TensorFunction& function, const Tensors& inputs) {
-    return transform("functionalized", function, inputs);
+    const IntoPython held;
+    return from_list(hand_to("functionalized", function, inputs));
   };
-  python.compiled = [](const TensorFunction& function, const Tensors& inputs) {
-    return transform("compiled", function, inputs);
+  python.compiled = [](const TensorFunction& function, const Tensors& inputs, bool may_capture) {
+    const IntoPython held;
+    return from_list(hand_to("compiled", function, inputs, may_capture));
   };
   python.collect_garbage = [] {
     const IntoPython held;

@@ -1,4 +1,4 @@
-"""The symbolic sizes of one trace: where one gets pinned, and what the results' sizes come to for other inputs."""
+"""The symbolic sizes of one trace: where one gets pinned, and what they come to for other inputs."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from torch._dynamo.source import LocalSource
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import DimDynamic, StatelessSymbolicContext
 
-# It gets the expression, its value, whether backward is running, whether an operator's parameter did it, and the frame.
+# It gets the expression, its value, whether backward runs, whether a parameter did it, and the frame.
 OnPin = Callable[[str, str, bool, bool, FrameType | None], None]
 
 _TORCH = Path(torch.__file__).parent

@@ -1,4 +1,4 @@
-"""PyTorch's tracers, for the engine. Each takes a function from tensors to a flat list of tensors and Nones."""
+"""PyTorch's tracers, for the engine. They take a function from tensors to a flat list of results."""
 
 import contextlib
 import functools
@@ -11,6 +11,7 @@ import torch
 import torch._functorch.config
 from torch._dispatch.python import enable_python_dispatcher
 from torch._functorch.aot_autograd import aot_function, make_boxed_func  # type: ignore[attr-defined]
+from torch._guards import detect_fake_mode
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
@@ -93,9 +94,15 @@ def functionalized(function: Function, inputs: list[torch.Tensor]) -> Results:
     return results
 
 
-def compiled(function: Function, inputs: list[torch.Tensor]) -> Results:
+def compiled(function: Function, inputs: list[torch.Tensor], may_capture: bool) -> Results:
+    def in_trace(*tensors: torch.Tensor) -> Results:
+        mode = detect_fake_mode(tensors)
+        if mode is not None and may_capture:
+            mode.allow_non_fake_inputs = True
+        return function(*tensors)
+
     def run(dynamic: bool) -> Results:
-        traced = aot_function(function, lambda graph, _: make_boxed_func(graph), dynamic=dynamic)
+        traced = aot_function(in_trace, lambda graph, _: make_boxed_func(graph), dynamic=dynamic)
         return list(traced(*inputs))
 
     with _quietly(), torch._functorch.config.patch(fake_tensor_allow_unsafe_data_ptr_access=False):

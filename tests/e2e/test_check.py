@@ -123,7 +123,7 @@ def test_list_shows_schemas_kernels_and_the_source_of_calls(opvet):
 def test_explain_and_the_manual_cover_every_rule(opvet):
     rules = [line.split()[0] for line in opvet("explain").out.splitlines()]
     manual = (ROOT / "docs/rules.md").read_text()
-    assert len(rules) == 38
+    assert len(rules) == 51
     assert [rule for rule in rules if f"`{rule}`" not in manual] == []
     assert "vmap" in opvet("explain", "composite/item").out
 

@@ -24,7 +24,7 @@ FAULTS = {
     "decomposed": ("error", "transform/decomposition", "gives another result through its decomposition"),
     "decomposed_in_place": ("error", "transform/decomposition", "but its decomposition writes it"),
 }
-SOUND = [f"{name}_ok" for name in (*FAULTS, "insists", "branches", "chooses", "writes", "declines")]
+SOUND = [f"{name}_ok" for name in (*FAULTS, "insists", "branches", "chooses", "writes")]
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +61,18 @@ def test_a_pin_names_its_line(result):
 
 def test_a_kernels_write_is_functionalized_in_python(result):
     assert result.operators["traced::writes_ok"]["checks"]["functionalize"]["status"] == "pass"
+
+
+def test_a_decomposition_may_decline():
+    op = torch.library.custom_op("declining::neg", torch.neg, mutates_args=(), schema="(Tensor x) -> Tensor")
+    torch._decomp.register_decomposition(op._opoverload)(lambda x: NotImplemented)
+    report = api.check(op, (torch.randn(3),), select="transform/decomposition", raise_exception=False)
+    assert (report.findings, report.checks["decomposition"].status) == ((), "not-applicable")
+
+
+@pytest.mark.parametrize("module", [torch.nn.Linear(3, 2), torch.nn.BatchNorm1d(3)], ids=["reads", "writes"])
+def test_a_callable_may_capture_tensors(module):
+    assert api.check(module, (torch.randn(4, 3),), select="transform,state").findings == ()
 
 
 def test_a_callable_with_a_size_that_depends_on_values_compiles():

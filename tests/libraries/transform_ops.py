@@ -146,4 +146,3 @@ define(
     schema="(Tensor(a!) x) -> ()",
     mutates=["x"],
 )
-register_decomposition(define("declines_ok", torch.neg)._opoverload)(lambda x: NotImplemented)

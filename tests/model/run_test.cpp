@@ -142,7 +142,8 @@ TEST(Report, OfALaterFormatIsRefused) {
 TEST(Rules, RuntimeStaysOnUnlessIgnored) {
   EXPECT_THAT(select_rules({"dtype/meta"}, {}).names(),
               ElementsAre("dtype/meta", "runtime/crash", "runtime/timeout", "runtime/rejects"));
-  EXPECT_THAT(select_rules({"schema"}, {"runtime", "schema/alias"}).names(), ElementsAre("schema/mutation"));
+  EXPECT_THAT(select_rules({"schema"}, {"runtime", "schema/alias"}).names(),
+              ElementsAre("schema/mutation", "schema/version", "schema/unused-write", "schema/overlap"));
   EXPECT_THROW(select_rules({"compsite"}, {}), InputError);
 }
 

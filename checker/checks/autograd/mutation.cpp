@@ -81,9 +81,7 @@ void check_backward_writes(const Trial& trial, Findings& findings) {
   }
   if (!is_clean || has_state) return;
   // A backward may hand out a buffer that it fills again.
-  Outputs kept = *first;
-  for (at::Tensor& gradient : kept.tensors) gradient = gradient.defined() ? gradient.clone() : gradient;
-  check_second_pass(trial, *graph, kept, findings);
+  check_second_pass(trial, *graph, copy_of(*first), findings);
 }
 
 }  // namespace opvet

@@ -1,6 +1,7 @@
 // state/history: other calls come before, between and after the passes of this one.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "checker/checks/all.h"
@@ -52,13 +53,11 @@ class HistoryCheck {
   bool overwrites(const Observer& observe, const Indices& slots) {
     const Attempt<Outputs> first = observe(trial_);
     if (!first) return false;
-    std::vector<std::pair<std::size_t, at::Tensor>> kept;
-    for (std::size_t i = 0; i < first->tensors.size(); ++i) {
-      if (is_dense(first->tensors[i])) kept.emplace_back(i, first->tensors[i].detach().clone());
-    }
+    const Outputs before = copy_of(*first);
     observe(other_);
-    for (const auto& [i, before] : kept) {
-      if (!difference(first->tensors[i], before, Tolerance{})) continue;
+    for (std::size_t i = 0; i < before.tensors.size(); ++i) {
+      if (!is_dense(before.tensors[i]) || !difference(first->tensors[i], before.tensors[i], Tolerance{}))
+        continue;
       const std::string name = output_name(first->places[i], trial_.slots());
       return report(without_element(name),
                     fmt::format("reuses its memory: a later call overwrites {} of an earlier one", name),
@@ -74,23 +73,25 @@ class HistoryCheck {
             overwrites([&](const Trial& one) { return analysis.gradients_of(one); }, analysis.slots()));
   }
 
-  /// How an execution on these tensors differs from one on new ones.
-  std::optional<std::string> difference_on(const Trial& one, const Tensors& tensors) {
-    const Observer apart = [&](const Trial& other) { return observe_apart(other); };
-    const Attempt<Outputs> actual = execute(one, tensors);
-    const Attempt<Outputs> expected = actual ? apart(one) : actual;
-    if (!expected) return std::nullopt;
-    const Agreement agreement = agree(*actual, {one, *expected, apart}, Noise::Reordered);
-    return agreement.differs() ? std::optional(agreement.mismatches.front().text) : std::nullopt;
-  }
-
-  /// The same tensors hold one call's values and then the other's. Their addresses may be known already.
+  /// The same tensors hold one call's values and then the other's. A cache may know their addresses already,
+  /// so both results are compared with those on new tensors.
   std::optional<std::string> difference_after_refill(const Tensors& tensors) {
+    std::vector<std::pair<const Trial*, Outputs>> seen;
     for (const Trial* one : {&other_, &trial_}) {
-      for (const std::size_t slot : all_slots(trial_)) {
-        if (!overwrite(tensors[slot], one->arguments().originals()[slot])) return std::nullopt;
-      }
-      if (auto text = difference_on(*one, tensors)) return text;
+      const auto refill = [&](std::size_t slot) {
+        return overwrite(tensors[slot], one->arguments().originals()[slot]);
+      };
+      const Attempt<Outputs> outputs =
+          std::ranges::all_of(all_slots(trial_), refill) ? execute(*one, tensors) : Raised{};
+      if (!outputs) return std::nullopt;
+      seen.emplace_back(one, copy_of(*outputs));
+    }
+    const Observer apart = [&](const Trial& one) { return observe_apart(one); };
+    for (const auto& [one, actual] : seen) {
+      const Attempt<Outputs> expected = apart(*one);
+      if (!expected) continue;
+      const Agreement agreement = agree(actual, {*one, *expected, apart}, Noise::Reordered);
+      if (agreement.differs()) return agreement.mismatches.front().text;
     }
     return std::nullopt;
   }
@@ -186,8 +187,9 @@ void check_history(const Trial& trial, Findings& findings) {
   if (!has_separate_tensors(trial))
     return findings.not_applicable("its tensors are not dense, or share memory");
   const Variant other = vary(trial, with_other_numbers(trial, all_slots(trial)));
-  if (!other || other->values() == trial.values() || !other->accepted())
-    return findings.skipped("no call with other values was accepted");
+  if (other && other->values() == trial.values())
+    return findings.not_applicable("its values cannot be varied");
+  if (!other || !other->accepted()) return findings.skipped("no call with other values was accepted");
   HistoryCheck(trial, *other, findings).run();
 }
 

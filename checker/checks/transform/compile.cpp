@@ -47,7 +47,9 @@ void check_compile(const Trial& trial, Findings& findings) {
   // Some of PyTorch's own kernels return an argument too, and their fake kernels follow them.
   if (!trial.subject().is_traced_through() && !is_pytorchs(trial.info()))
     compare_devices_and_aliases(*plain, findings);
-  const Subject subject = transformed(*plain, interpreter().compiled);
+  const Subject subject = transformed(*plain, [&](const TensorFunction& function, const Tensors& inputs) {
+    return interpreter().compiled(function, inputs, /*may_capture=*/!trial.subject().handle);
+  });
   const Trial compiled(*plain, subject);
   const Transformation inference{Rule::TransformCompile, "under AOTAutograd", {}, check_forward};
   const auto compare_inference = [&] {

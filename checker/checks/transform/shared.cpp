@@ -9,10 +9,17 @@
 #include "checker/run/inference.h"
 #include "checker/weigh.h"
 #include "op_registry/registry.h"
+#include "op_registry/tensors/convert.h"
 #include "subclass_wrapper/blame.h"
 
 namespace opvet {
 namespace {
+
+bool holds_numbers(const at::Tensor& tensor) {
+  if (!tensor.defined()) return true;
+  const std::optional<Dtype> dtype = from_torch(tensor.scalar_type());
+  return is_dense(tensor) && dtype && kind_of(*dtype) != DtypeKind::Packed;
+}
 
 /// libtorch has no line numbers, so for its own operators the wording must tell.
 bool explains(const Finding& finding, const Raised& raised) {
@@ -58,6 +65,7 @@ bool is_missing_feature(const Trial& trial, Rule rule, const Raised& raised) {
     if (is_about(raised, Topic::NoVmapRule) || (raised.in_pytorch && is_about(raised, Topic::Unsupported)))
       return true;
   }
+  if (!trial.subject().handle && is_about(raised, Topic::WritesCaptured)) return true;
   if (is_about(raised, Topic::NoMetaKernel)) {
     const OperatorInfo* lacking = find_operator(operator_named_in(raised));
     return lacking == nullptr || is_pytorchs(*lacking);
@@ -74,10 +82,9 @@ Variant transformable(const Trial& trial, std::vector<Value> values, Findings& f
       (trial.expected().tensors.empty() && (trial.info().is_aten() || trial.expected().others.empty()))) {
     findings.not_applicable("it takes no tensor, or has no result to compare");
   } else if (!has_separate_tensors(trial) ||
-             !std::ranges::all_of(trial.expected().tensors, [](const at::Tensor& result) {
-               return !result.defined() || is_dense(result);
-             })) {
-    findings.not_applicable("its tensors are not dense, or share memory");
+             !std::ranges::all_of(trial.arguments().originals(), holds_numbers) ||
+             !std::ranges::all_of(trial.expected().tensors, holds_numbers)) {
+    findings.not_applicable("its tensors are packed, are not dense, or share memory");
   } else if (trial.call().context.autocast) {
     findings.not_applicable("the call is under autocast");
   } else if (Variant zeroed = vary_zeroed(trial, std::move(values)); zeroed && zeroed->accepted()) {

@@ -74,7 +74,7 @@ TEST(Schema, ATagMayDeclareAnyAliasOrWrite) {
 
 TEST(Schema, ADeclaredViewMayBeACopyButADeclaredWriteMustBeThere) {
   EXPECT_THAT(faults("maybe_view"), IsEmpty());
-  EXPECT_THAT(faults("lost_write_"), ElementsAre("error schema/mutation x"));
+  EXPECT_THAT(faults("lost_write_"), ElementsAre("error schema/mutation x", "warning schema/unused-write x"));
 }
 
 TEST(Schema, ALazyCopyIsNoAlias) {

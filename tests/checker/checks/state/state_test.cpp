@@ -51,11 +51,8 @@ TEST(Determinism, BackwardMustRepeatToo) {
 TEST(Determinism, ALargeCallMustGiveTheSameWithSeveralThreads) {
   const auto total = [](bool joins) {
     return [=](const Tensor& x) {
-      const Tensor parts = x.new_zeros({64});
-      at::parallel_for(0, x.numel(), 1, [&](std::int64_t from, std::int64_t to) {
-        parts[at::get_thread_num()].variable_data().copy_(x.variable_data().slice(0, from, to).abs().sum());
-      });
-      return joins ? parts.sum() : parts[0];
+      const Tensors shares = x.abs().chunk(at::get_num_threads());
+      return (joins ? at::cat(shares) : shares.front()).sum();
     };
   };
   EXPECT_THAT(faults(total(false), "state/nondeterministic", sample({10000})),
