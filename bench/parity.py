@@ -2,8 +2,8 @@
 
 ./dev exec python -m bench.parity --import MODULE --load LIBRARY --calls FILE
 
-Without --calls, the calls are those that opvet would keep in a baseline. PyTorch's tools run in a process for each
-call, so they may crash. The exit status is 1 if they fail an operator on which opvet has no finding at all.
+Without --calls, the calls are those that opvet would keep in a baseline. PyTorch's tools run in a process
+for each call, so they may crash. The exit status is 1 if they fail an operator on which opvet says nothing.
 """
 
 import argparse
@@ -50,7 +50,7 @@ def opcheck(call: Call) -> str | None:
 
 
 def in_double(checker: Callable[..., bool], **options: bool) -> Callable[[Call], str | None]:
-    """Derivatives are checked in float64, as their documentation asks, and only where the call is one for them."""
+    """In float64, as their documentation asks. A derivative that says that it is missing is no failure."""
 
     def run(call: Call) -> str | None:
         tensors = [
@@ -93,7 +93,7 @@ TOOLS = {"opcheck": opcheck, "gradcheck": gradcheck, "gradgradcheck": in_double(
 def _answer(tool: str, line: Json, sender: Connection) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     call = Call(line)
-    is_rejected = failure(call.results, call.fresh())
+    is_rejected = failure(call.results, call.fresh(), autocast=False)
     sender.send(None if is_rejected else TOOLS[tool](call))
 
 
@@ -187,15 +187,13 @@ def main() -> int:
         )
     theirs = {op for tool in TOOLS for op in failed[tool]}
     ours = {op for op in operators if verdict(op) == "error"}
-    print(
-        f"\nOf {len(operators)} operators they fail {len(theirs)}; opvet fails {len(ours)}, {len(ours - theirs)} of them alone.\n"
-    )
+    print(f"\nOf {len(operators)} operators they fail {len(theirs)}.")
+    print(f"opvet fails {len(ours)}, and {len(ours - theirs)} of them alone.\n")
     for tool in TOOLS:
         for op, text in sorted(failed[tool].items()):
             if op not in ours:
-                print(
-                    f"{op}: {tool}: {' '.join(text.split())[:160]}\n    opvet: {verdict(op)} {gravest.get(op, {}).get('rule', '')}"
-                )
+                print(f"{op}: {tool}: {' '.join(text.split())[:160]}")
+                print(f"    opvet: {verdict(op)} {gravest.get(op, {}).get('rule', '')}")
     return 1 if any(verdict(op) == "nothing" for op in theirs) else 0
 
 

@@ -42,7 +42,7 @@ at::Tensor ones_row(const at::Tensor& x) {
   return row.fill_(1);
 }
 
-at::Tensor ones_row_fixed(const at::Tensor& x) { return at::ones({1, x.numel()}, x.options()); }
+at::Tensor ones_row_fixed(const at::Tensor& x) { return at::ones_symint({1, x.sym_numel()}, x.options()); }
 
 // composite/set
 at::Tensor indicator(const at::Tensor& x) {
@@ -55,14 +55,14 @@ at::Tensor indicator_fixed(const at::Tensor& x) { return x.ne(0); }
 
 // composite/write: `total` follows `x`, so it is plain when only `bias` is wrapped.
 at::Tensor add_bias(const at::Tensor& x, const at::Tensor& bias) {
-  TORCH_CHECK(x.sizes() == bias.sizes(), "x and bias must have the same shape");
+  TORCH_CHECK(x.sym_sizes() == bias.sym_sizes(), "x and bias must have the same shape");
   at::Tensor total = x.clone();
   total.add_(bias);
   return total;
 }
 
 at::Tensor add_bias_fixed(const at::Tensor& x, const at::Tensor& bias) {
-  TORCH_CHECK(x.sizes() == bias.sizes(), "x and bias must have the same shape");
+  TORCH_CHECK(x.sym_sizes() == bias.sym_sizes(), "x and bias must have the same shape");
   return x + bias;
 }
 
@@ -73,7 +73,7 @@ at::Tensor flat_mask(const at::Tensor& x) {
   return mask.clone();
 }
 
-at::Tensor flat_mask_fixed(const at::Tensor& x) { return x.ne(0).reshape({1, x.numel()}); }
+at::Tensor flat_mask_fixed(const at::Tensor& x) { return x.ne(0).reshape_symint({1, x.sym_numel()}); }
 
 // composite/result: the branch for subclasses has drifted from the fast one.
 at::Tensor half_square(const at::Tensor& x) {
@@ -88,12 +88,12 @@ at::Tensor half_square_fixed(const at::Tensor& x) {
 
 // composite/branch
 at::Tensor differs(const at::Tensor& x, const at::Tensor& y) {
-  TORCH_CHECK(x.sizes() == y.sizes(), "x and y must have the same shape");
+  TORCH_CHECK(x.sym_sizes() == y.sym_sizes(), "x and y must have the same shape");
   return at::equal(x, y) ? at::zeros_like(x, at::kBool) : x.ne(y);
 }
 
 at::Tensor differs_fixed(const at::Tensor& x, const at::Tensor& y) {
-  TORCH_CHECK(x.sizes() == y.sizes(), "x and y must have the same shape");
+  TORCH_CHECK(x.sym_sizes() == y.sym_sizes(), "x and y must have the same shape");
   return x.ne(y);
 }
 

@@ -39,7 +39,7 @@ struct Weigh : Function<Weigh> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const at::Tensor& weight) {
     check_floating(x);
     check_floating(weight);
-    TORCH_CHECK(x.sizes() == weight.sizes(), "expected x and weight to have the same shape");
+    TORCH_CHECK(x.sym_sizes() == weight.sym_sizes(), "expected x and weight to have the same shape");
     context->save_for_backward({x, weight});
     return x * weight;
   }
@@ -63,7 +63,7 @@ struct WeighFixed : Function<WeighFixed> {
 struct GrandTotal : Function<GrandTotal> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& x) {
     check_floating(x);
-    context->saved_data["shape"] = x.sizes();
+    context->saved_data["shape"] = x.sym_sizes();
     return x.sum();
   }
 
@@ -78,7 +78,7 @@ struct GrandTotalFixed : Function<GrandTotalFixed> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
-    return {grads[0].expand(context->saved_data["shape"].toIntVector())};
+    return {grads[0].expand_symint(context->saved_data["shape"].toSymIntVector())};
   }
 };
 

@@ -23,9 +23,9 @@ void check_matrix(const Tensor& x) { TORCH_CHECK(x.dim() == 2, "x must be a matr
 // dtype/meta: "same as the input" holds until the input is complex.
 
 Tensor magnitude_cpu(const Tensor& x) { return x.abs().contiguous(); }
-Tensor magnitude_meta(const Tensor& x) { return x.new_empty(x.sizes()); }
+Tensor magnitude_meta(const Tensor& x) { return x.new_empty_symint(x.sym_sizes()); }
 Tensor magnitude_fixed_meta(const Tensor& x) {
-  return x.new_empty(x.sizes(), c10::toRealValueType(x.scalar_type()));
+  return x.new_empty_symint(x.sym_sizes(), c10::toRealValueType(x.scalar_type()));
 }
 
 struct Magnitude : torch::autograd::Function<Magnitude> {
@@ -53,7 +53,7 @@ Tensor gram_fixed_cpu(const Tensor& x) {
 
 Tensor gram_meta(const Tensor& x) {
   check_matrix(x);
-  return x.new_empty({x.size(0), x.size(0)});
+  return x.new_empty_symint({x.sym_size(0), x.sym_size(0)});
 }
 
 struct Gram : torch::autograd::Function<Gram> {
@@ -76,12 +76,12 @@ Tensor positives_per_row_cpu(const Tensor& x) {
 
 Tensor positives_per_row_meta(const Tensor& x) {
   check_matrix(x);
-  return x.new_empty({x.size(0), 1}, at::kLong);
+  return x.new_empty_symint({x.sym_size(0), 1}, at::kLong);
 }
 
 Tensor positives_per_row_fixed_meta(const Tensor& x) {
   check_matrix(x);
-  return x.new_empty({x.size(0)}, at::kLong);
+  return x.new_empty_symint({x.sym_size(0)}, at::kLong);
 }
 
 // meta/strides: the result is always contiguous, but empty_like keeps the input's strides.
@@ -90,12 +90,12 @@ Tensor positives_per_row_fixed_meta(const Tensor& x) {
 Tensor is_positive_cpu(const Tensor& x) { return x.gt(0).contiguous(); }
 Tensor is_negative_cpu(const Tensor& x) { return x.lt(0).contiguous(); }
 Tensor mask_like(const Tensor& x) { return at::empty_like(x, at::kBool); }
-Tensor contiguous_mask(const Tensor& x) { return x.new_empty(x.sizes(), at::kBool); }
+Tensor contiguous_mask(const Tensor& x) { return x.new_empty_symint(x.sym_sizes(), at::kBool); }
 
 // meta/accepts: the Meta kernel leaves out a check that the real one makes.
 
 void check_alike(const Tensor& a, const Tensor& b) {
-  TORCH_CHECK(a.sizes() == b.sizes(), "a and b must have the same shape");
+  TORCH_CHECK(a.sym_sizes() == b.sym_sizes(), "a and b must have the same shape");
   TORCH_CHECK(a.scalar_type() == b.scalar_type(), "a and b must have the same dtype");
 }
 
@@ -157,7 +157,7 @@ template <bool kFixed>
 struct ScaleRows : torch::autograd::Function<ScaleRows<kFixed>> {
   static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& scale) {
     check_matrix(x);
-    TORCH_CHECK(scale.dim() == 1 && scale.size(0) == x.size(0),
+    TORCH_CHECK(scale.dim() == 1 && scale.sym_size(0) == x.sym_size(0),
                 "scale must be a vector with one element for each row of x");
     TORCH_CHECK(x.is_floating_point() && scale.is_floating_point(), "x and scale must have floating dtypes");
     context->save_for_backward({x, scale});

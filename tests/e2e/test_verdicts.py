@@ -92,7 +92,9 @@ def gaps(tmp_path_factory):
     opvet = Program(tmp_path_factory.mktemp("gaps"))
     calls = [call("verdicts::pairs_only", x) for x in (PAIR, TRIPLE, tensor([1.0]))]
     calls.append(call("verdicts::counts_up", PAIR))
-    return opvet.folder, opvet.check(*LOAD, "--junit", "junit.xml", "--sarif", "run.sarif", calls=calls)
+    return opvet.folder, opvet.check(
+        *LOAD, "--ignore", "state", "--junit", "junit.xml", "--sarif", "run.sarif", calls=calls
+    )
 
 
 def assert_explains_the_gaps(text):
