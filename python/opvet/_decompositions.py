@@ -13,10 +13,21 @@ _INDUCTOR = "torch._inductor.decomposition"
 
 
 @functools.cache  # The engine holds no reference to the result.
-def _declining_loudly(function: Callable[..., Any]) -> Callable[..., Any]:
+def _as_dispatched(function: Callable[..., Any], op: Any) -> Callable[..., Any]:
+    """The dispatcher leaves out the arguments that have their defaults."""
+    defaults = {one.name: one.default_value for one in op._schema.arguments if one.has_default_value()}
+    names = [one.name for one in op._schema.arguments]
+
+    def is_default(name: str, value: Any) -> bool:
+        return name in defaults and type(value) is type(defaults[name]) and value == defaults[name]
+
     @functools.wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
-        result = function(*args, **kwargs)
+        while args and is_default(names[len(args) - 1], args[-1]):
+            args = args[:-1]
+        result = function(
+            *args, **{name: value for name, value in kwargs.items() if not is_default(name, value)}
+        )
         if result is NotImplemented:
             raise NotImplementedError("it leaves this case to the kernel")
         return result
@@ -34,4 +45,4 @@ def find(name: str) -> list[tuple[Callable[..., Any], bool]]:
     general = decomposition_table.get(op)  # type: ignore[arg-type]
     own = inductor.decompositions.get(op) if inductor else None
     found = [(general, False), (None if own is general else own, True)]
-    return [(_declining_loudly(function), is_own) for function, is_own in found if function is not None]
+    return [(_as_dispatched(function, op), is_own) for function, is_own in found if function is not None]

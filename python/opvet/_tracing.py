@@ -12,7 +12,11 @@ import torch._functorch.config
 from torch._dispatch.python import enable_python_dispatcher
 from torch._functorch.aot_autograd import aot_function, make_boxed_func  # type: ignore[attr-defined]
 from torch._guards import detect_fake_mode
-from torch._subclasses.fake_tensor import FakeTensorMode
+from torch._subclasses.fake_tensor import (
+    DataDependentOutputException,
+    DynamicOutputShapeException,
+    FakeTensorMode,
+)
 from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
@@ -28,11 +32,13 @@ _LOGS = [
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """The tracers log a traceback for each call that they reject."""
+def _tracing() -> Iterator[None]:
+    """The settings of a trace. The tracers would log a traceback for each call that they reject."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")
+        # As under torch.compile, where a kernel that takes a fake tensor's pointer raises and does not crash.
+        stack.enter_context(torch._functorch.config.patch(fake_tensor_allow_unsafe_data_ptr_access=False))
         for log in _LOGS:
             stack.callback(setattr, log, "disabled", log.disabled)
             log.disabled = True
@@ -47,7 +53,7 @@ def _fake_mode() -> FakeTensorMode:
 @contextlib.contextmanager
 def faking() -> Iterator[Callable[[torch.Tensor], torch.Tensor]]:
     """Turns FakeTensorMode on, and gives the function that makes a real tensor's fake."""
-    with _quietly(), _fake_mode() as mode:
+    with _tracing(), _fake_mode() as mode:
         yield functools.partial(mode.from_tensor, static_shapes=True)
 
 
@@ -61,10 +67,9 @@ def trace(
     on_pin: OnPin,
 ) -> list[list[list[int]] | None]:
     """Runs forward and backward on fake tensors, and gives the results' shapes for each of the others."""
-    mode = _fake_mode()
-    symbols = Symbols(mode, on_pin)
-    fakes = [symbols.fake_of(tensor, name, symbolic) for tensor, name in zip(inputs, names, strict=True)]
-    with _quietly(), mode, enable_python_dispatcher():
+    with _tracing(), _fake_mode() as mode, enable_python_dispatcher():
+        symbols = Symbols(mode, on_pin)
+        fakes = [symbols.fake_of(tensor, name, symbolic) for tensor, name in zip(inputs, names, strict=True)]
         leaves = [fakes[place].requires_grad_() for place in differentiated]
         # A leaf cannot be written.
         results = function(*(fake.clone() if fake.requires_grad else fake for fake in fakes))
@@ -82,7 +87,7 @@ def functionalized(function: Function, inputs: list[torch.Tensor]) -> Results:
     def unwrapped(tensor: torch.Tensor | None) -> Any:
         return tensor.from_functional() if isinstance(tensor, FunctionalTensor) else tensor
 
-    with _quietly(), FunctionalTensorMode():
+    with _tracing(), FunctionalTensorMode():
         wrapped = [FunctionalTensor.to_functional(tensor) for tensor in inputs]
         results = [unwrapped(result) for result in function(*wrapped)]
         finals = [unwrapped(tensor) for tensor in wrapped]
@@ -105,8 +110,11 @@ def compiled(function: Function, inputs: list[torch.Tensor], may_capture: bool) 
         traced = aot_function(in_trace, lambda graph, _: make_boxed_func(graph), dynamic=dynamic)
         return list(traced(*inputs))
 
-    with _quietly(), torch._functorch.config.patch(fake_tensor_allow_unsafe_data_ptr_access=False):
-        # What raises only with symbolic sizes is another check's to report.
-        with contextlib.suppress(Exception):
+    with _tracing():
+        try:
             return run(dynamic=True)
-        return run(dynamic=False)
+        except Exception:
+            # What raises only with symbolic sizes is another check's to report.
+            with contextlib.suppress(DataDependentOutputException, DynamicOutputShapeException):
+                return run(dynamic=False)
+            raise

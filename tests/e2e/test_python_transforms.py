@@ -70,6 +70,22 @@ def test_a_decomposition_may_decline():
     assert (report.findings, report.checks["decomposition"].status) == ((), "not-applicable")
 
 
+def test_a_decomposition_gets_its_own_defaults_as_from_the_dispatcher():
+    schema = "(Tensor x, *, float? gain=None) -> Tensor"
+    op = torch.library.custom_op(
+        "defaults::scale", lambda x, gain=None: x * 2, mutates_args=(), schema=schema
+    )
+    torch._decomp.register_decomposition(op._opoverload)(lambda x, gain=2: x * gain)
+    assert api.check(op, (torch.randn(3),), select="transform/decomposition").passed
+
+
+def test_tracers_never_see_an_out_form_of_aten():
+    report = api.check(
+        torch.ops.aten.argmax.out, (torch.randn(3),), {"out": torch.tensor(0)}, select="transform"
+    )
+    assert (report.findings, report.checks["symbolic"].status) == ((), "not-applicable")
+
+
 @pytest.mark.parametrize("module", [torch.nn.Linear(3, 2), torch.nn.BatchNorm1d(3)], ids=["reads", "writes"])
 def test_a_callable_may_capture_tensors(module):
     assert api.check(module, (torch.randn(4, 3),), select="transform,state").findings == ()

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch._decomp import decomposition_table
+from torch._functorch import config
 from torch._functorch.aot_autograd import aot_function
 from torch._functorch.compilers import nop
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -140,12 +141,12 @@ def _with_gradients(call: Call, finding: Json, function: Callable[..., Tensors],
     ]
 
 
+@config.patch(fake_tensor_allow_unsafe_data_ptr_access=False)  # As torch.compile does.
 def compiled(call: Call, finding: Json) -> str | None:
-    dynamic = finding["rule"] == "transform/symbolic"
     return _evidence(
-        f"aot_function with dynamic={dynamic}",
+        "aot_function",
         lambda: _with_gradients(
-            call, finding, aot_function(_function(call), nop, dynamic=dynamic), call.fresh()
+            call, finding, aot_function(_function(call), nop, dynamic=True), call.fresh()
         ),
         lambda: _with_gradients(call, finding, _function(call), call.fresh()),
     )

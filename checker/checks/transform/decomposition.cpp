@@ -51,6 +51,7 @@ void compare(const Trial& trial, const Decomposition& decomposition, Findings& f
 }  // namespace
 
 void check_decomposition(const Trial& trial, Findings& findings) {
+  if (!is_seen_by_tracers(trial, findings)) return;
   findings.not_applicable("it has no registered decomposition");
   if (!trial.subject().handle) return;
   for (const Decomposition& decomposition : interpreter().decompositions(trial.info())) {

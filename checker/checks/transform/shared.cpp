@@ -95,6 +95,13 @@ Variant transformable(const Trial& trial, std::vector<Value> values, Findings& f
   return nullptr;
 }
 
+bool is_seen_by_tracers(const Trial& trial, Findings& findings) {
+  const bool is_replaced =
+      is_pytorchs(trial.info()) && std::ranges::any_of(trial.info().arguments, &Parameter::is_out);
+  if (is_replaced) findings.not_applicable("tracers put the functional form in its place");
+  return !is_replaced;
+}
+
 bool can_be_traced(const Trial& trial, Findings& findings) {
   const std::optional<Inference> fake = infer_by_fake(trial);
   if (!fake || !fake->inferred()) {

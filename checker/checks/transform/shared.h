@@ -22,6 +22,9 @@ struct Transformation {
 /// is not one for the transforms.
 Variant transformable(const Trial& trial, std::vector<Value> values, Findings& findings);
 
+/// False, with the reason, for PyTorch's `out=` forms.
+bool is_seen_by_tracers(const Trial& trial, Findings& findings);
+
 /// Whether fake tensors give the call's dtypes and shapes. If not, that is the meta check's to report, and
 /// this gives the reason. A composite is tried anyway if it needs its values.
 bool can_be_traced(const Trial& trial, Findings& findings);

@@ -148,6 +148,7 @@ class SymbolicCheck {
 }  // namespace
 
 void check_symbolic(const Trial& trial, Findings& findings) {
+  if (!is_seen_by_tracers(trial, findings)) return;
   if (!gets_costly_checks(trial)) return findings.not_applicable("it runs on a few calls only");
   const Variant plain = transformable(trial, all_contiguous(trial.values()), findings);
   if (!plain || !can_be_traced(*plain, findings)) return;
