@@ -25,7 +25,7 @@ from typing import Any
 import torch
 import torch._dynamo
 
-from tools.confirm.calls import Call, Json, failure, is_accident, is_inexact, tensors_in
+from tools.confirm.calls import Call, Json, failure, is_accident, is_inexact, outcome, tensors_in
 
 TIMEOUT = 60
 # A full Jacobian of more elements takes too long, and gradcheck's fast mode takes over.
@@ -64,7 +64,8 @@ def in_double(checker: Callable[..., bool], **options: bool) -> Callable[[Call],
         slots = call.differentiated()
         for slot in slots:
             tensors[slot].requires_grad_()
-        if not slots or failure(function, *tensors):
+        outputs, _ = outcome(function, *tensors)
+        if not any(output.requires_grad for output in outputs or ()):
             return None
         fast = sum(tensor.numel() for tensor in tensors) > MOST_ELEMENTS
         error = failure(checker, function, tensors, fast_mode=fast, **options)

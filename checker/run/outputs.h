@@ -25,6 +25,7 @@ struct Outputs {
   std::vector<Place> places;        ///< One for each tensor.
   std::vector<c10::IValue> others;  ///< Returned numbers, strings and the like.
 
+  bool empty() const { return tensors.empty() && others.empty(); }
   void add(at::Tensor tensor, Place place) {
     tensors.push_back(std::move(tensor));
     places.push_back(place);

@@ -24,7 +24,7 @@ FAULTS = {
     "decomposed": ("error", "transform/decomposition", "gives another result through its decomposition"),
     "decomposed_in_place": ("error", "transform/decomposition", "but its decomposition writes it"),
 }
-SOUND = [f"{name}_ok" for name in (*FAULTS, "insists", "branches", "chooses", "writes")]
+SOUND = [f"{name}_ok" for name in (*FAULTS, "insists", "branches", "chooses", "writes", "passes_on")]
 
 
 @pytest.fixture(scope="module")

@@ -136,6 +136,10 @@ def chosen_rows(x):
     return x.new_empty(torch.library.get_ctx().new_dynamic_size(), x.shape[1])
 
 
+LIBRARY = torch.library.Library("traced", "FRAGMENT")
+LIBRARY.define("passes_on_ok(Tensor x) -> Tensor")
+LIBRARY.impl("passes_on_ok", lambda x: x, "CPU")
+torch.library.register_fake("traced::passes_on_ok", lambda x: x, lib=LIBRARY)
 define("insists_ok", torch.neg, three_columns)
 define("branches_ok", torch.neg, lambda x: like(x) if x.shape[0] % 2 == 0 else torch.empty_like(x))
 define("chooses_ok", lambda x: x[x[:, 0] > 0], chosen_rows)

@@ -10,7 +10,9 @@ from torch._decomp import decomposition_table
 from torch._functorch import config
 from torch._functorch.aot_autograd import aot_function
 from torch._functorch.compilers import nop
+from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from .calls import Call, Json, Tensors, differ, is_inexact, outcome, random_like, tensors_in
 
@@ -141,8 +143,25 @@ def _with_gradients(call: Call, finding: Json, function: Callable[..., Tensors],
     ]
 
 
+def _fake_kernel(call: Call) -> str | None:
+    def traits(tensors: Tensors) -> list[Any]:
+        return [
+            (result.device, [torch._C._is_alias_of(result, tensor) for tensor in tensors])  # type: ignore[attr-defined]
+            if isinstance(result, torch.Tensor)
+            else result
+            for result in call.results(tensors)
+        ]
+
+    real, tensors = traits(call.fresh()), call.fresh()
+    with FakeTensorMode(shape_env=ShapeEnv()) as mode:
+        fake = traits([mode.from_tensor(tensor, static_shapes=True) for tensor in tensors])
+    return f"the kernel gives {real}, and the fake one {fake}" if real != fake else None
+
+
 @config.patch(fake_tensor_allow_unsafe_data_ptr_access=False)  # As torch.compile does.
 def compiled(call: Call, finding: Json) -> str | None:
+    if finding["concerns"] == "fake" or "it returns" in finding["message"]:
+        return _fake_kernel(call)
     return _evidence(
         "aot_function",
         lambda: _with_gradients(

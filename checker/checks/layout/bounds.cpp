@@ -44,8 +44,7 @@ void check_bounds(const Trial& trial, Findings& findings) {
   bool any = false;
   for (std::size_t slot = 0; slot < trial.slots().size(); ++slot) any = any || can_be_surrounded(trial, slot);
   if (!any) return findings.not_applicable("it takes no dense tensor with memory of its own");
-  if (trial.expected().tensors.empty() && trial.expected().others.empty())
-    return findings.not_applicable("it has no result");
+  if (trial.expected().empty()) return findings.not_applicable("it has no result");
   const Variant zeroed = vary_zeroed(trial, trial.values());
   if (!zeroed) return findings.skipped("the call kills the process when new memory holds zeros");
   const auto holds = [&](const Observer& with_zeros, const Observer& with_others) {

@@ -40,8 +40,7 @@ bool compare(const Trial& trial, const Trial& other, const Observer& observe, st
 }  // namespace
 
 void check_uninitialized(const Trial& trial, Findings& findings) {
-  if (trial.expected().tensors.empty() && trial.expected().others.empty())
-    return findings.not_applicable("it has no result");
+  if (trial.expected().empty()) return findings.not_applicable("it has no result");
   const Variant zeroed = vary_zeroed(trial, trial.values());
   if (!zeroed) return findings.skipped("the call kills the process when new memory holds zeros");
   const Observer results = [](const Trial& one) { return execute(one); };

@@ -85,8 +85,7 @@ bool repeat(const Trial& trial, const Indices& slots, int threads, int count, Fi
 void check_determinism(const Trial& trial, Findings& findings) {
   if (trial.subject().is_random() || trial.info().has_tag("nondeterministic_bitwise"))
     return findings.not_applicable("it is declared random");
-  if (trial.expected().tensors.empty() && trial.expected().others.empty())
-    return findings.not_applicable("it has no result");
+  if (trial.expected().empty()) return findings.not_applicable("it has no result");
   const auto holds = [&](int threads, int count) {
     return repeat(trial, {}, threads, count, findings) &&
            (!derivatives(trial).runs() ||

@@ -32,6 +32,8 @@ bool overwrite(const at::Tensor& tensor, const at::Tensor& values) {
   return true;
 }
 
+Attempt<Outputs> results(const Trial& trial) { return execute(trial); }
+
 class HistoryCheck {
  public:
   HistoryCheck(const Trial& trial, const Trial& other, Findings& findings)
@@ -68,7 +70,7 @@ class HistoryCheck {
 
   bool overwrites_a_result() {
     const Derivatives& analysis = derivatives(trial_);
-    return overwrites([](const Trial& one) { return execute(one); }, {}) ||
+    return overwrites(results, {}) ||
            (analysis.runs() &&
             overwrites([&](const Trial& one) { return analysis.gradients_of(one); }, analysis.slots()));
   }
@@ -154,7 +156,7 @@ class HistoryCheck {
     if (other_floats != trial_.values())
       earlier.emplace_back("a call with other numbers", vary(trial_, other_floats));
     const Attempt<Outputs> before = execute(trial_);
-    if (!before || !is_repeatable({trial_, *before, [](const Trial& one) { return execute(one); }})) return;
+    if (!before || !is_repeatable({trial_, *before, results})) return;
     // The calls before the last may have emptied the cache, so each round starts from the first.
     for (std::size_t count = 1; count <= earlier.size(); ++count) {
       for (const auto& [name, call] : std::span(earlier).first(count)) {
@@ -162,9 +164,7 @@ class HistoryCheck {
       }
       const Attempt<Outputs> after = execute(trial_);
       if (!after) continue;
-      const Agreement::Kind kind =
-          agree(*before, {trial_, *after, [](const Trial& one) { return execute(one); }}, Noise::Reordered)
-              .kind;
+      const Agreement::Kind kind = agree(*before, {trial_, *after, results}, Noise::Reordered).kind;
       if (kind != Agreement::Kind::Differs) continue;
       report("earlier calls", fmt::format("depends on earlier calls: after {}, {}", earlier[count - 1].first,
                                           mismatches(trial_, *after, *before).front().text));
@@ -181,8 +181,7 @@ class HistoryCheck {
 }  // namespace
 
 void check_history(const Trial& trial, Findings& findings) {
-  if (trial.expected().tensors.empty() && trial.expected().others.empty())
-    return findings.not_applicable("it has no result");
+  if (trial.expected().empty()) return findings.not_applicable("it has no result");
   if (trial.slots().empty()) return findings.not_applicable("it takes no tensor");
   if (!has_separate_tensors(trial))
     return findings.not_applicable("its tensors are not dense, or share memory");

@@ -5,6 +5,7 @@
 
 #include "checker/checks/all.h"
 #include "checker/checks/transform/shared.h"
+#include "checker/compare/memory.h"
 #include "checker/run/interpreter.h"
 
 namespace opvet {
@@ -12,19 +13,21 @@ namespace {
 
 /// The graphs below run the real kernel, and Inductor also plans memory by what the fake one says.
 void compare_devices_and_aliases(const Trial& trial, Findings& findings) {
-  const bool may_alias =
-      std::ranges::any_of(trial.info().returns, [](const Parameter& one) { return !one.alias_sets.empty(); });
+  const Tensors real_inputs = trial.arguments().fresh();
+  const Attempt<Outputs> real = execute(trial, real_inputs);
+  if (!real) return;
   std::string text;
   const TensorFunction inspected = [&](const Tensors& inputs) {
     const Tensors results = function_of(trial)(inputs);
-    for (std::size_t i = 0; i < std::min(results.size(), trial.expected().places.size()); ++i) {
+    for (std::size_t i = 0; i < std::min(results.size(), real->tensors.size()); ++i) {
       if (!results[i].defined()) continue;
-      const std::string name = output_name(trial.expected().places[i], trial.slots());
+      const std::string name = output_name(real->places[i], trial.slots());
       if (!results[i].device().is_cpu())
         text = fmt::format("puts {} on {}, and not on cpu", name, results[i].device().str());
-      for (const std::size_t slot : may_alias ? Indices{} : all_slots(trial)) {
-        if (results[i].is_alias_of(inputs[slot]))
-          text = fmt::format("returns {} in the memory of {}", name, trial.slots()[slot].name);
+      for (const std::size_t slot : all_slots(trial)) {
+        if (results[i].is_alias_of(inputs[slot]) && !share_memory(real->tensors[i], real_inputs[slot]))
+          text = fmt::format("returns {} in the memory of {}, as the real one does not", name,
+                             trial.slots()[slot].name);
       }
     }
     return results;
@@ -44,9 +47,8 @@ void check_compile(const Trial& trial, Findings& findings) {
   if (!gets_costly_checks(trial)) return findings.not_applicable("it runs on a few calls only");
   const Variant plain = transformable(trial, trial.values(), findings);
   if (!plain || !can_be_traced(*plain, findings)) return;
-  // Some of PyTorch's own kernels return an argument too, and their fake kernels follow them.
-  if (!trial.subject().is_traced_through() && !is_pytorchs(trial.info()))
-    compare_devices_and_aliases(*plain, findings);
+
+  if (!trial.subject().is_traced_through()) compare_devices_and_aliases(*plain, findings);
   const Subject subject = transformed(*plain, [&](const TensorFunction& function, const Tensors& inputs) {
     return interpreter().compiled(function, inputs, /*may_capture=*/!trial.subject().handle);
   });

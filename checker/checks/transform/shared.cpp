@@ -78,8 +78,8 @@ bool is_missing_feature(const Trial& trial, Rule rule, const Raised& raised) {
 
 Variant transformable(const Trial& trial, std::vector<Value> values, Findings& findings) {
   // The numbers that ATen's operators return describe a tensor, and a transform makes other tensors.
-  if (trial.slots().empty() ||
-      (trial.expected().tensors.empty() && (trial.info().is_aten() || trial.expected().others.empty()))) {
+  if (trial.slots().empty() || trial.expected().empty() ||
+      (trial.expected().tensors.empty() && trial.info().is_aten())) {
     findings.not_applicable("it takes no tensor, or has no result to compare");
   } else if (!has_separate_tensors(trial) ||
              !std::ranges::all_of(trial.arguments().originals(), holds_numbers) ||
