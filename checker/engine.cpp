@@ -199,11 +199,8 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
 void filter_findings(const Claims& claims, const Settings& settings, OperatorResult& result) {
   std::erase_if(result.findings, [&](const Finding& finding) {
     if (!settings.rules.has(finding.rule)) return true;
-    const auto waiver = std::ranges::find_if(claims.waivers, [&](const Waiver& candidate) {
-      return candidate.rules.has(finding.rule) &&
-             (candidate.concerns.empty() || candidate.concerns == finding.concerns);
-    });
-    if (waiver == claims.waivers.end()) return false;
+    const Waiver* waiver = waiver_of(claims, finding);
+    if (waiver == nullptr) return false;
     const Waived waived{finding.rule, finding.concerns, waiver->reason};
     if (std::ranges::find(result.waived, waived) == result.waived.end()) result.waived.push_back(waived);
     return true;

@@ -285,7 +285,7 @@ Attempt<Outputs> Derivatives::results_and_gradients(const Trial& trial) const {
   graph->is_kept = false;  // A compiled backward may take over the memory of what was saved.
   Outputs all = copy_of(graph->outputs);
   const Attempt<Outputs> pulled = gradients_from(trial, *graph);
-  if (!pulled) return pulled;
+  if (!pulled) return pulled.raised();
   for (std::size_t i = 0; i < pulled->tensors.size(); ++i) all.add(pulled->tensors[i], pulled->places[i]);
   return all;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace opvet {
 namespace {
@@ -23,14 +24,25 @@ void let_explain(Rule rule, const RuleSet& spoiled, OperatorResult& result) {
   });
 }
 
-void say_how(Finding& cause, const std::vector<Finding>& findings) {
-  const auto effect = std::ranges::find(findings, cause.cause_id(), &Finding::shared_cause_id);
-  if (effect == findings.end()) return;
-  const std::string how = ", so it" + effect->message.substr(effect->op.size());
-  if (!cause.message.ends_with(how)) cause.message += how;
+/// Gives the effects that name this finding's id its cause, and says in its message what the first is.
+void join_effects(Finding& cause, std::vector<Finding>& findings) {
+  bool is_first = true;
+  for (Finding& effect : findings) {
+    if (effect.shared_cause_id != cause.id()) continue;
+    effect.shared_cause_id = cause.cause_id();
+    const std::string how = ", so it" + effect.message.substr(effect.op.size());
+    if (std::exchange(is_first, false) && !cause.message.ends_with(how)) cause.message += how;
+  }
 }
 
 }  // namespace
+
+const Waiver* waiver_of(const Claims& claims, const Finding& finding) {
+  const auto waiver = std::ranges::find_if(claims.waivers, [&](const Waiver& one) {
+    return one.rules.has(finding.rule) && (one.concerns.empty() || one.concerns == finding.concerns);
+  });
+  return waiver == claims.waivers.end() ? nullptr : &*waiver;
+}
 
 void drop_refuted(std::string_view check, OperatorResult& result) {
   const auto outcome = result.checks.find(std::string(check));
@@ -51,7 +63,7 @@ void relate_findings(OperatorResult& result) {
       result);
   let_explain(Rule::StateNondeterministic, kComparisons | RuleSet{Rule::AutogradMutation}, result);
   for (Finding& finding : result.findings) {
-    if (finding.shared_cause_id.empty()) say_how(finding, result.findings);
+    join_effects(finding, result.findings);
   }
 }
 

@@ -4,8 +4,12 @@
 #include <string_view>
 
 #include "model/run.h"
+#include "op_registry/claims.h"
 
 namespace opvet {
+
+/// Null if none covers it.
+const Waiver* waiver_of(const Claims& claims, const Finding& finding);
 
 /// Drops the check's findings that concern a part which some call decided.
 void drop_refuted(std::string_view check, OperatorResult& result);

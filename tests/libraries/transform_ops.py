@@ -53,7 +53,7 @@ def hashed(name, ok):
 
 @twins
 def halved(name, ok):
-    define(name, lambda x: x[::2].clone(), lambda x: x.new_empty((x.shape[0] + ok) // 2, x.shape[1]))
+    define(name, lambda x: x[::2].clone(), lambda x: x.new_empty((x.shape[0] + int(ok)) // 2, x.shape[1]))
 
 
 @twins

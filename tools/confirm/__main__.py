@@ -33,6 +33,10 @@ def survive(call: Call, finding: Json) -> None:
     failure(lambda: call.gradients(call.fresh(), call.differentiated()))
     failure(lambda: call.duals(call.fresh(), call.differentiated()))
     failure(lambda: dtypes.on_meta(call))
+    if finding["check"] == "functionalize":
+        failure(transforms.functionalize, call, finding)
+    if finding["check"] in ("symbolic", "compile"):
+        failure(transforms.compiled, call, finding)
     if finding["check"] in ("mode", "forward", "backward", "forward-ad", "double-backward"):
         failure(lambda: list(composite.wrapped_runs(call, finding["check"])))
 

@@ -158,10 +158,11 @@ def _fake_kernel(call: Call) -> str | None:
     return f"the kernel gives {real}, and the fake one {fake}" if real != fake else None
 
 
-@config.patch(fake_tensor_allow_unsafe_data_ptr_access=False)  # As torch.compile does.
 def compiled(call: Call, finding: Json) -> str | None:
     if finding["concerns"] == "fake" or "it returns" in finding["message"]:
         return _fake_kernel(call)
+    # As under torch.compile. Each finding has a process of its own.
+    config.fake_tensor_allow_unsafe_data_ptr_access = False
     return _evidence(
         "aot_function",
         lambda: _with_gradients(
@@ -179,9 +180,8 @@ def symbolic(call: Call, finding: Json) -> str | None:
         tracing_mode="symbolic",
     )
     graph = traced(*[tensor.contiguous() for tensor in call.fresh()])
-    pins = [
-        guard.expr for guard in graph.shape_env.guards if guard.expr.is_Equality and guard.expr.rhs.is_number
-    ]
+    guards = graph.shape_env.guards if graph.shape_env else []
+    pins = [guard.expr for guard in guards if guard.expr.is_Equality and guard.expr.rhs.is_number]
     return f"make_fx guards on {pins[0]}" if pins and "pinned" in finding["concerns"] else None
 
 

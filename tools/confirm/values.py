@@ -77,7 +77,9 @@ def second(call: Call, finding: Json) -> str | None:
             check_undefined_grad=False,
             check_fwd_over_rev="forward over reverse" in finding["message"],
         )
-    except GradcheckError as error:
+    except RuntimeError as error:
+        if not isinstance(error, GradcheckError) and finding["concerns"] != "raises":
+            raise
         return "gradgradcheck: " + str(error).splitlines()[0]
     return None
 

@@ -85,7 +85,9 @@ class HistoryCheck {
       };
       const Attempt<Outputs> outputs =
           std::ranges::all_of(all_slots(trial_), refill) ? execute(*one, tensors) : Raised{};
-      if (!outputs) return std::nullopt;
+      // A sparse or quantized result may hold on to an argument, and cannot always be copied.
+      const auto is_plain = [](const at::Tensor& result) { return !result.defined() || is_dense(result); };
+      if (!outputs || !std::ranges::all_of(outputs->tensors, is_plain)) return std::nullopt;
       seen.emplace_back(one, copy_of(*outputs));
     }
     const Observer apart = [&](const Trial& one) { return observe_apart(one); };

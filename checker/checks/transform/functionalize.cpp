@@ -84,6 +84,9 @@ void check_functionalize(const Trial& trial, Findings& findings) {
   const bool has_view = returns_a_view(trial.info());
   if (!has_view && std::ranges::none_of(trial.slots(), &Slot::written))
     return findings.not_applicable("it declares neither a write nor a view");
+  if (trial.info().has_tag("inplace_view") && trial.slots().size() > 1)
+    return findings.not_applicable(
+        "it takes over another tensor's storage, and a functional tensor has none");
   const Variant plain = transformable(trial, trial.values(), findings);
   if (!plain || !compare(*plain, *plain, "", "", findings)) return;
   if (has_view) write_through_views(*plain, findings);

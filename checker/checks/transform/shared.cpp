@@ -5,9 +5,8 @@
 #include <algorithm>
 
 #include "checker/compare/forms.h"
-#include "checker/engine.h"
+#include "checker/judge/relations.h"
 #include "checker/run/inference.h"
-#include "checker/weigh.h"
 #include "op_registry/registry.h"
 #include "op_registry/tensors/convert.h"
 #include "subclass_wrapper/blame.h"
@@ -24,14 +23,13 @@ bool holds_numbers(const at::Tensor& tensor) {
 /// libtorch has no line numbers, so for its own operators the wording must tell.
 bool explains(const Finding& finding, const Raised& raised) {
   const Location line = blame(raised.backtrace);
-  if (finding.location.line != 0 && line.line != 0)
-    return finding.location == line || std::ranges::count(finding.other_sites, line) != 0;
+  if (finding.location.line != 0 && line.line != 0) return finding.location == line;
   return is_about(raised, Topic::CompositeFault);
 }
 
 /// The composite fault at the line that raised, whether or not its rule is selected.
-std::optional<Finding> composite_cause(const Trial& trial, const Transformation& transformation,
-                                       const Raised& raised) {
+std::optional<Sighting> composite_cause(const Trial& trial, const Transformation& transformation,
+                                        const Raised& raised) {
   if (transformation.composite == nullptr || !raised.in_pytorch) return std::nullopt;
   Settings settings = trial.settings();
   settings.rules = RuleSet::parse({"composite"});
@@ -39,16 +37,10 @@ std::optional<Finding> composite_cause(const Trial& trial, const Transformation&
   if (!wrapped.accepted()) return std::nullopt;
   Findings findings;
   transformation.composite(wrapped, findings);
-  for (Finding& finding : weigh(wrapped, std::move(findings.sightings()))) {
-    if (explains(finding, raised)) return std::move(finding);
+  for (Sighting& sighting : findings.sightings()) {
+    if (explains(sighting.finding, raised)) return std::move(sighting);
   }
   return std::nullopt;
-}
-
-bool is_waived(const Trial& trial, const Finding& finding) {
-  OperatorResult result{.findings = {finding}};
-  filter_findings(trial.subject().claims, {}, result);
-  return result.findings.empty();
 }
 
 /// vmap cannot run an `out=` form, and whoever calls one has the functional form to call instead.
@@ -124,8 +116,9 @@ bool can_be_traced(const Trial& trial, Findings& findings) {
 void report_raise(const Trial& trial, const Transformation& transformation, const Raised& raised,
                   Findings& findings) {
   const std::string text = fmt::format("raises {}: {}", transformation.how, raised.message);
-  const std::optional<Finding> cause = composite_cause(trial, transformation, raised);
-  if (cause ? is_waived(trial, *cause) : is_missing_feature(trial, transformation.rule, raised))
+  const std::optional<Sighting> cause = composite_cause(trial, transformation, raised);
+  if (cause ? waiver_of(trial.subject().claims, cause->finding) != nullptr
+            : is_missing_feature(trial, transformation.rule, raised))
     return findings.not_applicable("it " + text);
   const bool has_no_form = is_about(raised, Topic::NoFunctionalForm);
   const Fault fault{.rule = transformation.rule,
@@ -135,10 +128,10 @@ void report_raise(const Trial& trial, const Transformation& transformation, cons
                     .doubt = transformation.doubt};
   Sighting& sighting = derivative_fault(trial, transformation.slots, fault, findings, raised);
   findings.skipped("it " + text);
-  sighting.cause_is_known = cause || has_no_form;
+  sighting.cause_is_known = cause ? cause->cause_is_known : has_no_form;
   if (!cause) return;
-  sighting.finding.cause = cause->cause;
-  sighting.finding.shared_cause_id = cause->cause_id();
+  sighting.finding.cause = cause->finding.cause;
+  sighting.finding.shared_cause_id = cause->finding.id();  // `relate_findings` makes it the cause's.
 }
 
 bool compare_with_eager(const Attempt<Outputs>& actual, const Reference& eager,

@@ -90,6 +90,14 @@ TEST(History, ACacheByAddressIsFoundThoughAddressesComeBack) {
       ElementsAre("error state/history stale"));
 }
 
+TEST(History, AResultMayHoldOnToItsArgument) {
+  const auto sparse = [](const Tensor& x) {
+    return at::sparse_coo_tensor(at::arange(3).unsqueeze(0), x, {3});
+  };
+  EXPECT_THAT(faults(sparse, "state/history", vector3()), IsEmpty());
+  EXPECT_THAT(faults([](const Tensor& x) { return x.t(); }, "state/history"), IsEmpty());
+}
+
 TEST(History, BackwardMustNotReadWhatALaterForwardLeft) {
   Tensor last;
   const auto forward = [&](const Tensor& x) { return (last = x.detach().clone()) * x; };
