@@ -10,7 +10,6 @@ from typing import Any
 import torch
 import torch._functorch.config
 from torch._dispatch.python import enable_python_dispatcher
-from torch._functorch.aot_autograd import aot_function, make_boxed_func  # type: ignore[attr-defined]
 from torch._guards import detect_fake_mode
 from torch._subclasses.fake_tensor import (
     DataDependentOutputException,
@@ -100,6 +99,9 @@ def functionalized(function: Function, inputs: list[torch.Tensor]) -> Results:
 
 
 def compiled(function: Function, inputs: list[torch.Tensor], may_capture: bool) -> Results:
+    # This import defines operators of Inductor, which a pattern such as `prims::*` must not match.
+    from torch._functorch.aot_autograd import aot_function, make_boxed_func  # type: ignore[attr-defined]
+
     def in_trace(*tensors: torch.Tensor) -> Results:
         mode = detect_fake_mode(tensors)
         if mode is not None and may_capture:

@@ -130,3 +130,8 @@ def test_a_second_derivative_that_raises_by_accident_is_an_error():
     (finding,) = exp_with(torch.Tensor.mul_).findings
     assert (finding.severity, "second derivative that raises" in finding.message) == ("error", True)
     assert exp_with(torch.mul).passed
+
+
+def test_the_tracers_add_no_operator_to_a_run(tmp_path):
+    listed = Program(tmp_path, PYTHON)("list", "prims::*").out
+    assert ("prims::cat" in listed, "prims::inductor" in listed) == (True, False)
