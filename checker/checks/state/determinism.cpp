@@ -1,10 +1,13 @@
 // state/nondeterministic: the same execution again and again, and on a large call with several threads.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "checker/checks/all.h"
 #include "checker/compare/agree.h"
 #include "checker/derivatives/failure.h"
 #include "checker/run/threads.h"
+#include "checker/variants/layouts.h"
 #include "checker/variants/precisions.h"
 
 namespace opvet {
@@ -22,6 +25,15 @@ constexpr std::int64_t kLarge = 8192;
 bool is_random_unannounced(const Trial& trial) {
   return !trial.subject().is_traced_through() && gets_costly_checks(trial) && depends_on_seed(trial) &&
          is_repeatable(results_of(trial));
+}
+
+/// Strides that were guessed may give several elements of a result one address, and then the last write
+/// stays.
+bool has_overlapping_result(const Trial& trial) {
+  return std::ranges::any_of(trial.expected().tensors, [](const at::Tensor& result) {
+    return is_dense(result) &&
+           may_overlap({.shape = result.sizes().vec(), .strides = result.strides().vec()});
+  });
 }
 
 class Repetition {
@@ -75,6 +87,7 @@ bool repeat(const Trial& trial, const Indices& slots, int threads, int count, Fi
                     .concerns = threads > 1 ? "threads" : "",
                     .text = threads > 1 ? fmt::format("differs between one thread and {}: {}", threads, *text)
                                         : "differs between identical executions: " + *text,
+                    .doubt = has_overlapping_result(trial) ? "elements of its result share memory" : "",
                     .could_be_misuse = true};
   derivative_fault(trial, slots, fault, findings);
   return false;

@@ -40,6 +40,12 @@ TEST(Determinism, ADeclarationOrAnotherOrderOfASumIsNoFault) {
   EXPECT_THAT(faults(cancelling, "state/nondeterministic", sample({32})), IsEmpty());
 }
 
+TEST(Determinism, AGuessWhoseResultOverlapsItselfIsDoubtful) {
+  const Subject subject = unary([](const Tensor& x) { return (x + unseeded()).expand({2, 3}); });
+  EXPECT_THAT(found(vet_guess(subject, {vector3()}, "state/nondeterministic")),
+              ElementsAre("warning state/nondeterministic"));
+}
+
 TEST(Determinism, BackwardMustRepeatToo) {
   const Subject subject =
       with_backward([](const Tensor& x) { return x * 2; },
