@@ -1,5 +1,7 @@
 """Symbolic sizes, AOTAutograd and decompositions, through the command line and `opvet.check`."""
 
+import os
+
 import pytest
 from conftest import ROOT, Program, call, tensor
 from python_door import COMMAND as PYTHON
@@ -32,7 +34,8 @@ def result(tmp_path_factory):
     program = Program(tmp_path_factory.mktemp("transforms"), PYTHON)
     calls = [call(f"traced::{name}", X) for name in (*FAULTS, *SOUND)]
     rules = "transform/symbolic,transform/compile,transform/decomposition,transform/functionalize"
-    return program.check("--import", OPS, "--select", rules, calls=calls)
+    # Where this is set, AOTAutograd raises on `passes_on_ok`. A verdict must not depend on it.
+    return program.check("--import", OPS, "--select", rules, calls=calls, env={**os.environ, "CI": "true"})
 
 
 def findings_of(result, name):
