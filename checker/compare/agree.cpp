@@ -31,6 +31,23 @@ std::string why_unrepeatable(const Reference& reference, Noise noise) {
   return zeroed && gives_the_same(*zeroed, reference) ? "" : "its results depend on what new memory holds";
 }
 
+/// Random values have a dtype and a shape all the same, unless the shape is drawn too.
+std::vector<Mismatch> in_steady_forms(std::vector<Mismatch> found, const Outputs& actual,
+                                      const Reference& reference) {
+  const auto has_other_form = [&](const Outputs& outputs, const Mismatch& one) {
+    return one.tensor &&
+           (*one.tensor >= outputs.tensors.size() ||
+            form_difference(outputs.tensors[*one.tensor], reference.outputs.tensors[*one.tensor]));
+  };
+  std::erase_if(found, [&](const Mismatch& one) { return !has_other_form(actual, one); });
+  for (std::uint64_t number = 0; !found.empty() && number < kOtherSeeds; ++number) {
+    const Variant other = with_other_seed(reference.trial, reference.trial.values(), number);
+    const Attempt<Outputs> again = other ? reference.observe(*other) : Raised{};
+    std::erase_if(found, [&](const Mismatch& one) { return !again || has_other_form(*again, one); });
+  }
+  return found;
+}
+
 }  // namespace
 
 Reference results_of(const Trial& trial) {
@@ -48,8 +65,13 @@ Agreement agree(const Outputs& actual, const Reference& reference, Noise noise,
   NoiseMeter meter(actual, reference, noise, slot);
   if (!is_exact) std::erase_if(found, [&](const Mismatch& one) { return meter.is_rounding(one); });
   if (found.empty()) return {Kind::Rounding};
-  if (std::string doubt = why_unrepeatable(reference, noise); !doubt.empty())
+  if (std::string doubt = why_unrepeatable(reference, noise); !doubt.empty()) {
+    if (trial.subject().is_random()) {
+      found = in_steady_forms(std::move(found), actual, reference);
+      if (!found.empty()) return {Kind::Differs, std::move(found)};
+    }
     return {.kind = Kind::Unrepeatable, .doubt = std::move(doubt)};
+  }
   if (is_exact) return {Kind::Differs, std::move(found)};
   // Which intermediate result overflows depends on the order of the arithmetic.
   if (tamed(trial.values(), kNearOverflow))

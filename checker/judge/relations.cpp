@@ -11,7 +11,8 @@ namespace {
 /// `spoiled` are the rules that it explains. It also explains whatever is flaky.
 void let_explain(Rule rule, const RuleSet& spoiled, OperatorResult& result) {
   const auto explains = [&](const Finding& finding) {
-    return finding.rule == rule && finding.severity == Severity::Error && finding.concerns != "threads";
+    return finding.rule == rule && finding.severity == Severity::Error &&
+           finding.concerns != kConcernsThreads;
   };
   if (std::ranges::none_of(result.findings, explains)) return;
   std::erase_if(result.findings, [&](const Finding& finding) {

@@ -8,6 +8,9 @@
 
 namespace opvet {
 
+/// What a finding concerns if the results differ only with several threads. The other checks run on one.
+constexpr std::string_view kConcernsThreads = "threads";
+
 /// Null if none covers it.
 const Waiver* waiver_of(const Claims& claims, const Finding& finding);
 

@@ -71,6 +71,13 @@ void redraw_nearby(TensorValue& tensor, std::uint64_t seed, bool keeps_ratios) {
         (0.2 * Random(mix(seed, keeps_ratios ? 0 : std::bit_cast<std::uint64_t>(std::abs(number)))).unit());
 }
 
+void flip_elements(TensorValue& tensor) {
+  const auto flip = [](auto& elements) {
+    for (auto& element : elements) element = element == 0 ? 1 : 0;
+  };
+  if (tensor.data) std::visit(flip, *tensor.data);
+}
+
 void move_off_round_numbers(TensorValue& tensor) {
   if (!is_inexact(tensor.dtype) || !tensor.data) return;
   for (double& number : std::get<Numbers>(*tensor.data)) {

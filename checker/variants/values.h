@@ -27,6 +27,9 @@ void replace_zeros(TensorValue& tensor, double size, std::optional<std::uint64_t
 /// Makes each element of a floating tensor up to a fifth smaller. Equal magnitudes stay equal.
 void redraw_nearby(TensorValue& tensor, std::uint64_t seed, bool keeps_ratios = false);
 
+/// Makes each zero a one, and every other element a zero.
+void flip_elements(TensorValue& tensor);
+
 /// Moves the values off round numbers. Equal values stay equal, and zeros stay zero.
 void move_off_round_numbers(TensorValue& tensor);
 

@@ -4,6 +4,7 @@
 #include "checker/checks/layout/other_memory.h"
 #include "checker/derivatives/derivatives.h"
 #include "checker/variants/layouts.h"
+#include "checker/variants/values.h"
 #include "checker/variants/vary.h"
 
 namespace opvet {
@@ -20,13 +21,7 @@ std::optional<std::vector<Value>> with_other_outs(const Trial& trial) {
       continue;
     }
     if (!values) values = trial.values();
-    if (auto& data = tensor_at(*values, slot).data) {
-      std::visit(
-          [](auto& elements) {
-            for (auto& element : elements) element = element == 0 ? 1 : 0;
-          },
-          *data);
-    }
+    flip_elements(tensor_at(*values, slot));
   }
   return values;
 }
@@ -43,7 +38,7 @@ void check_uninitialized(const Trial& trial, Findings& findings) {
   if (trial.expected().empty()) return findings.not_applicable("it has no result");
   const Variant zeroed = vary_zeroed(trial, trial.values());
   if (!zeroed) return findings.skipped("the call kills the process when new memory holds zeros");
-  const Observer results = [](const Trial& one) { return execute(one); };
+  const Observer results = results_of(trial).observe;
   if (!compare(trial, *zeroed, results, "uninitialised memory", findings)) return;
   if (auto values = with_other_outs(trial)) {
     if (const Variant other = vary(trial, std::move(*values)))

@@ -9,6 +9,7 @@
 #include "checker/judge/findings.h"
 #include "checker/run/execute.h"
 #include "checker/variants/others.h"
+#include "checker/variants/values.h"
 
 namespace opvet {
 namespace {
@@ -52,11 +53,7 @@ Variant provoked(const Trial& trial, double factor) {
     if (is_inexact(tensor.dtype)) {
       for (double& number : std::get<std::vector<double>>(*tensor.data)) number = (number + 0.3) * factor;
     } else if (slot.is_out) {
-      std::visit(
-          [](auto& numbers) {
-            for (auto& number : numbers) number = number == 0 ? 1 : 0;
-          },
-          *tensor.data);
+      flip_elements(tensor);
     }
   }
   return vary(trial, std::move(values));

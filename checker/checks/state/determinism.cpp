@@ -6,6 +6,7 @@
 #include "checker/checks/all.h"
 #include "checker/compare/agree.h"
 #include "checker/derivatives/failure.h"
+#include "checker/judge/relations.h"
 #include "checker/run/threads.h"
 #include "checker/variants/layouts.h"
 #include "checker/variants/precisions.h"
@@ -84,7 +85,7 @@ bool repeat(const Trial& trial, const Indices& slots, int threads, int count, Fi
   findings.compared(count);
   if (!text || repetition.is_rounding(trial)) return true;
   const Fault fault{.rule = Rule::StateNondeterministic,
-                    .concerns = threads > 1 ? "threads" : "",
+                    .concerns = std::string(threads > 1 ? kConcernsThreads : ""),
                     .text = threads > 1 ? fmt::format("differs between one thread and {}: {}", threads, *text)
                                         : "differs between identical executions: " + *text,
                     .doubt = has_overlapping_result(trial) ? "elements of its result share memory" : "",

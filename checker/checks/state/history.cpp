@@ -6,7 +6,6 @@
 
 #include "checker/checks/all.h"
 #include "checker/compare/agree.h"
-
 #include "checker/derivatives/failure.h"
 #include "checker/variants/others.h"
 #include "checker/variants/retype.h"
@@ -31,8 +30,6 @@ bool overwrite(const at::Tensor& tensor, const at::Tensor& values) {
   tensor.unsafeGetTensorImpl()->bump_version();
   return true;
 }
-
-Attempt<Outputs> results(const Trial& trial) { return execute(trial); }
 
 class HistoryCheck {
  public:
@@ -70,7 +67,7 @@ class HistoryCheck {
 
   bool overwrites_a_result() {
     const Derivatives& analysis = derivatives(trial_);
-    return overwrites(results, {}) ||
+    return overwrites(results_of(trial_).observe, {}) ||
            (analysis.runs() &&
             overwrites([&](const Trial& one) { return analysis.gradients_of(one); }, analysis.slots()));
   }
@@ -148,8 +145,7 @@ class HistoryCheck {
     for (Value& value : other_floats) {
       if (auto* number = value.get_if<double>()) *number *= 0.75;
     }
-    const Shape sizes =
-        has_separate_tensors(trial_) && gets_costly_checks(trial_) ? growable_sizes(trial_) : Shape();
+    const Shape sizes = gets_costly_checks(trial_) ? growable_sizes(trial_) : Shape();
     std::vector<std::pair<std::string_view, Variant>> earlier;
     if (!sizes.empty())
       earlier.emplace_back("a larger call", grown(trial_, sizes.front(), 2 * sizes.front()));
@@ -157,6 +153,7 @@ class HistoryCheck {
                          vary(trial_, in_precision(trial_.values(), Dtype::BFloat16)));
     if (other_floats != trial_.values())
       earlier.emplace_back("a call with other numbers", vary(trial_, other_floats));
+    const Observer results = results_of(trial_).observe;
     const Attempt<Outputs> before = execute(trial_);
     if (!before || !is_repeatable({trial_, *before, results})) return;
     // The calls before the last may have emptied the cache, so each round starts from the first.

@@ -141,17 +141,7 @@ bool compare_with_eager(const Attempt<Outputs>& actual, const Reference& eager,
     report_raise(trial, transformation, actual.raised(), findings);
     return false;
   }
-  Agreement agreement = agree(*actual, eager, Noise::Relaid);
-  const auto is_of_form = [&](const Mismatch& one) {
-    return one.tensor && form_difference(actual->tensors[*one.tensor], eager.outputs.tensors[*one.tensor]);
-  };
-  // Random values have a dtype and a shape all the same.
-  if (agreement.kind == Agreement::Kind::Unrepeatable && trial.subject().is_random() &&
-      !is_tagged_data_dependent(trial.info())) {
-    const std::vector<Mismatch> all = mismatches(eager.trial, *actual, eager.outputs);
-    if (const auto found = std::ranges::find_if(all, is_of_form); found != all.end())
-      agreement = {Agreement::Kind::Differs, {*found}};
-  }
+  const Agreement agreement = agree(*actual, eager, Noise::Relaid);
   if (agreement.holds() || agreement.differs()) {
     findings.compared();
   } else {
@@ -159,13 +149,14 @@ bool compare_with_eager(const Attempt<Outputs>& actual, const Reference& eager,
   }
   if (agreement.differs()) {
     const Mismatch& first = agreement.mismatches.front();
-
+    const bool of_form =
+        first.tensor && form_difference(actual->tensors[*first.tensor], eager.outputs.tensors[*first.tensor]);
     const bool of_gradient =
         first.tensor && eager.outputs.places[*first.tensor].kind == Outputs::Kind::Gradient;
     const Fault fault{.rule = transformation.rule,
                       .concerns = of_gradient ? "backward" : transformation.concerns,
                       .text = fmt::format("gives another result {}: {}", transformation.how, first.text),
-                      .symptom = is_of_form(first) ? Symptom::Metadata : Symptom::WrongValues,
+                      .symptom = of_form ? Symptom::Metadata : Symptom::WrongValues,
                       .doubt = transformation.doubt,
                       .could_be_misuse = true};
     derivative_fault(trial, transformation.slots, fault, findings);
