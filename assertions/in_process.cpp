@@ -36,7 +36,21 @@ void apply_tolerance(const CheckOptions& options, Claims& claims) {
   claims.tolerance = {*options.rtol, *options.atol};
 }
 
-Subject with_reference(Subject subject, const CheckOptions& options) {
+void mark_written(const std::string& written, OperatorInfo& info) {
+  std::vector<std::string> names;
+  bool found = false;
+  for (Parameter& argument : info.arguments) {
+    names.push_back(argument.name);
+    if (argument.name == written || argument.name.starts_with(written + "[")) argument.written = found = true;
+  }
+  if (found) return;
+  throw InputError(fmt::format("mutates_args names '{}', which is not a tensor argument of {}{}", written,
+                               info.name, did_you_mean(written, names)));
+}
+
+Subject with_options(Subject subject, const CheckOptions& options) {
+  apply_tolerance(options, subject.claims);
+  for (const std::string& written : options.mutates_args) mark_written(written, subject.info);
   if (options.reference.op.empty() && !options.reference.function) return subject;
   subject.reference = options.reference.function ? options.reference.function
                                                  : find_reference(subject.info, options.reference.op);
@@ -66,6 +80,7 @@ OperatorResult run_inquiry(const Inquiry& inquiry, const Context& context) {
   Settings settings = settings_from(inquiry.options);
   if (inquiry.options.device.empty()) settings.device = device_of(inquiry.arguments);
   settings.in_python = inquiry.in_python;
+  settings.triton_interpreter = inquiry.triton_interpreter;
   if (settings.device != "cpu") start_device(settings.device);
   return check_calls(inquiry.subject, {std::move(call)}, settings, inquiry.only_check);
 }
@@ -83,30 +98,22 @@ SpecSet specs_from(const CheckOptions& options) {
 }
 
 Subject subject_named(std::string_view op, const CheckOptions& options) {
-  if (!options.mutates_args.empty())
+  if (!options.mutates_args.empty() && !is_python_name(op))
     throw InputError("mutates_args is for callables: an operator's schema says what it writes");
   const OperatorInfo& info = reread_operator(canonical_operator_name(op));
   Claims claims = specs_from(options).claims_for(info);
-  apply_tolerance(options, claims);
-  return with_reference(operator_subject(info, std::move(claims)), options);
+  return with_options(operator_subject(info, std::move(claims)), options);
 }
 
 Subject subject_calling(std::string name, const std::vector<std::string>& argument_names,
                         BoxedFunction function, const CheckOptions& options) {
   Subject subject = callable_subject(std::move(name), argument_names, std::move(function));
-  apply_tolerance(options, subject.claims);
-  for (const std::string& written : options.mutates_args) {
-    bool found = false;
-    for (Parameter& argument : subject.info.arguments) {
-      if (argument.name != written && !argument.name.starts_with(written + "[")) continue;
-      argument.written = found = true;
-    }
-    if (!found) {
-      throw InputError(fmt::format("mutates_args names '{}', which is not a tensor argument of {}{}", written,
-                                   subject.info.name, did_you_mean(written, argument_names)));
-    }
+  if (subject.info.is_python()) {
+    // Wildcards in a spec may be meant for it.
+    subject.info.kernels = {std::string(kFunctionKernel)};
+    adopt_claims(subject, specs_from(options).claims_for(subject.info));
   }
-  return with_reference(std::move(subject), options);
+  return with_options(std::move(subject), options);
 }
 
 Call call_from_arguments(const OperatorInfo& info, const LiveArguments& arguments) {

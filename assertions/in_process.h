@@ -27,6 +27,7 @@ struct Inquiry {
   CheckOptions options;
   std::string only_check;  ///< Empty: every selected one.
   bool in_python = false;
+  bool triton_interpreter = false;
   /// Runs the work on the checks' thread, within whatever that thread needs.
   std::function<void(const std::function<void()>& work)> host = [](const auto& work) { work(); };
 };

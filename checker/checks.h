@@ -40,6 +40,10 @@ struct Check {
   bool spans_calls = false;
   /// One call on which it decides the part that a finding concerns refutes that finding.
   bool is_refutable = false;
+  /// Optional: the part of it that needs no kernel, for a vouched call that cannot be executed here.
+  void (*run_unexecuted)(const Trial& trial, Findings& findings) = nullptr;
+  /// Why it cannot run on a device, if so. It then runs on CPU, where the operator does.
+  std::string_view needs_cpu;
 };
 
 std::span<const Check> all_checks();

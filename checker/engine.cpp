@@ -10,6 +10,8 @@
 #include "checker/compare/values.h"
 #include "checker/confirm.h"
 #include "checker/judge/relations.h"
+#include "checker/run/on_device.h"
+#include "checker/run/placement.h"
 #include "checker/variants/sweep.h"
 #include "checker/weigh.h"
 #include "model/error.h"
@@ -24,6 +26,28 @@ bool has_nothing_to_compare(const Trial& trial) {
   if (!trial.accepted() || !holds_no_values(trial.expected())) return false;
   const Variant zeroed = vary_zeroed(trial, trial.values());
   return !zeroed || !zeroed->accepted() || holds_no_values(zeroed->expected());
+}
+
+bool is_unexecuted(const Trial& trial) {
+  return !trial.accepted() && !why_not_here(trial, trial.rejection()).empty();
+}
+
+bool is_for(const Check& check, const Trial& trial) {
+  if (is_unexecuted(trial)) return check.run_unexecuted != nullptr && is_vouched_for(trial.call());
+  return (trial.accepted() || (check.takes_rejected && !trial.rejection().overrun)) &&
+         (check.is_cheap || !has_any(trial.call().invented, kFarChanges));
+}
+
+/// What the reader of a run in Triton's interpreter should know of this call.
+void note_interpreter(const Trial& trial, OperatorResult& result) {
+  const OperatorInfo& info = trial.info();
+  if (trial.kernel_steps() > 0) {
+    result.notes.emplace_back(kInterpreterNote);
+  } else if (trial.settings().triton_interpreter && trial.accepted() && info.has_kernel("CUDA") &&
+             !is_pytorchs(info) && element_count(trial.call()) > 0) {
+    result.notes.push_back(info.name +
+                           " launched no Triton kernel; if it has a CPU kernel, only that was checked");
+  }
 }
 
 /// The findings, graded and filtered, and the rest of what was written down.
@@ -66,12 +90,20 @@ void record_backward_dtypes(OperatorResult& result) {
   }
 }
 
+void observe(const Check& check, const Trial& trial, Findings& findings) {
+  if (is_unexecuted(trial)) return check.run_unexecuted(trial, findings);
+  if (!trial.subject().device || check.needs_cpu.empty()) return check.run(trial, findings);
+  findings.skipped(std::string(check.needs_cpu));
+  const std::shared_ptr<const Trial> on_cpu = moved_to(trial, std::nullopt);
+  if (trial.subject().handle && on_cpu->accepted()) check.run(*on_cpu, findings);
+}
+
 OperatorResult run_check(const Check& check, const Trial& trial, const CheckRequest& request, bool is_void) {
   const std::string name(check.name);
   OperatorResult result{trial.info().name};
   try {
     Findings findings(name == kChangedCheck ? request.recorded : std::vector<double>());
-    check.run(trial, findings);
+    observe(check, trial, findings);
     result = result_of(trial, name, findings);
     result.this_call.results = std::move(findings.results());
     result.checks[name] = findings.outcome();
@@ -103,9 +135,10 @@ OperatorResult plain_result(const Trial& trial, Promise promise, bool is_void) {
   Findings findings;
   if (!trial.accepted()) findings.rejected(trial, promise);
   OperatorResult result = result_of(trial, kPlainRun, findings);
+  note_interpreter(trial, result);
   if (!trial.accepted()) {
     result.rejected = 1;
-    result.reason = trial.rejection().message;
+    result.reason = reason_of_rejection(trial);
     return result;
   }
   result.calls = 1;
@@ -182,15 +215,14 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
   const FaultTrap trap;
   monitor.start_check(kPlainRun);
   std::string error;
-  const auto trial = make_trial(subject, call, settings, monitor, request.position, error);
+  const FullPrecision precision(settings);
+  const auto trial = placed(make_trial(subject, call, settings, monitor, request.position, error));
   if (!trial) return sink(unbuildable_result(subject, call, settings, request.promise, error));
   const bool is_void = has_nothing_to_compare(*trial);
   sink(plain_result(*trial, request.promise, is_void));
   for (const Check* check : selected_checks(settings)) {
     const bool wanted = (request.only_check.empty() || request.only_check == check->name) &&
-                        (trial->accepted() || check->takes_rejected) &&
-                        !(check->spans_calls && request.is_kept) &&
-                        (check->is_cheap || !has_any(call.invented, kFarChanges));
+                        is_for(*check, *trial) && !(check->spans_calls && request.is_kept);
     if (wanted && monitor.start_check(check->name)) sink(run_check(*check, *trial, request, is_void));
   }
   sink(result_of_variants(*trial));
@@ -244,9 +276,19 @@ OperatorResult check_calls(const Subject& subject, const std::vector<Call>& call
       c10::make_scope_exit([&, state = generator.get_state()] { generator.set_state(state); });
   OperatorResult result{subject.info.name};
   LocalExecutor executor(subject, settings);
-  for (std::int64_t position = 0; const Call& call : calls)
-    merge(result, executor.check(call, {.position = position++, .only_check = std::string(only_check)}));
-  confirm_findings(subject.info, subject.claims, executor, result.findings);
+  const Call* current = nullptr;
+  try {
+    for (std::int64_t position = 0; const Call& call : calls) {
+      current = &call;
+      merge(result, executor.check(call, {.position = position++, .only_check = std::string(only_check)}));
+    }
+    confirm_findings(subject.info, subject.claims, executor, result.findings);
+  } catch (const DeviceFault& fault) {
+    const Fault crash{Rule::RuntimeCrash, "", "breaks its device for the rest of the process: " + fault.text};
+    result.findings.push_back(make_finding(subject.info, subject.claims, *current, settings.seed, crash));
+    result.findings.back().check = kPlainRun;
+    result.reason = fault.text;
+  }
   conclude(subject.info, subject.claims, settings, result);
   return result;
 }

@@ -5,6 +5,7 @@
 #include "checker/derivatives/derivatives.h"
 #include "checker/engine.h"
 #include "checker/judge/findings.h"
+#include "checker/run/placement.h"
 #include "checker/weigh.h"
 #include "model/error.h"
 #include "op_registry/tensors/convert.h"
@@ -23,6 +24,10 @@ std::vector<Value> describe_outputs(const OperatorInfo& info, const Outputs& out
     }
   };
   std::vector<Value> values;
+  if (info.is_python()) {
+    for (const at::Tensor& tensor : outputs.tensors) values.push_back(describe(tensor, {TypeKind::Tensor}));
+    for (const c10::IValue& value : outputs.others) values.push_back(describe(value, {TypeKind::Any}));
+  }
   auto other = outputs.others.begin();
   for (const Parameter& returned : info.returns) {
     List parts;
@@ -43,7 +48,8 @@ std::vector<Value> describe_outputs(const OperatorInfo& info, const Outputs& out
 /// A rejected guess reaches no check, so a sign of broken code is reported from here.
 std::vector<Finding> findings_of_rejection(const Trial& trial) {
   Findings findings;
-  if (is_about(trial.rejection(), Topic::Bug) || is_about(trial.rejection(), Topic::Aliases))
+  if (is_about(trial.rejection(), Topic::Bug) || is_about(trial.rejection(), Topic::Aliases) ||
+      trial.rejection().overrun)
     findings.rejected(trial, Promise::Nobody);
   std::vector<Finding> found = weigh(trial, std::move(findings.sightings()));
   for (Finding& finding : found) finding.check = kPlainRun;
@@ -57,20 +63,28 @@ Probe probe_call(const Subject& subject, const Call& call, const Settings& setti
   const QuietWarnings quiet;
   monitor.start_check(kPlainRun);
   Probe probe{Probe::Answer::Unbuildable};
-  const auto trial = make_trial(subject, call, settings, monitor, 0, probe.error);
+  const FullPrecision precision(settings);
+  const auto trial = placed(make_trial(subject, call, settings, monitor, 0, probe.error));
   if (!trial) return probe;
   if (!trial->accepted() && is_too_large(*trial, trial->rejection()))
     return {Probe::Answer::TooLarge, "it runs out of memory: " + trial->rejection().message};
-  if (!trial->accepted())
-    return {.answer = Probe::Answer::Rejected,
-            .error = trial->rejection().message,
-            .findings = findings_of_rejection(*trial)};
+  if (!trial->accepted()) {
+    const bool is_here = why_not_here(*trial, trial->rejection()).empty();
+    return {.answer = is_here ? Probe::Answer::Rejected : Probe::Answer::NotHere,
+            .error = reason_of_rejection(*trial),
+            .findings = findings_of_rejection(*trial),
+            .steps = trial->kernel_steps()};
+  }
+  probe.steps = trial->kernel_steps();
   probe.answer = Probe::Answer::Accepted;
   probe.outputs = describe_outputs(subject.info, trial->expected(), depth == ProbeDepth::Data);
   probe.finite = is_finite(trial->expected());
   if (depth == ProbeDepth::Backward) {
     monitor.start_check("autograd");  // A crash from here on is of backward, and that check shows it again.
     probe.differentiable = derivatives(*trial).runs();
+    const std::optional<Raised>& raised = derivatives(*trial).raised();
+    probe.misfits = raised && (raised->overrun ? may_misfit(*trial, *raised->overrun)
+                                               : is_about(*raised, Topic::GradientShape));
   }
   return probe;
 }

@@ -29,7 +29,8 @@ int list_command(const Options& options, const Host& host) {
   const Workload workload = prepare_workload(listing, host);
   for (const Job& job : workload.jobs) {
     const std::string source = job.uncovered       ? "none in the calls files"
-                               : job.calls.empty() ? source_of_calls(*job.info, workload.plan.specs)
+                               : job.calls.empty() ? source_of_calls(*job.info, workload.plan.specs,
+                                                                     workload.plan.settings.has_device())
                                                    : fmt::format("given ({})", job.calls.size());
     const std::string kernels =
         job.info->kernels.empty() ? "none" : fmt::to_string(fmt::join(job.info->kernels, ", "));

@@ -40,6 +40,12 @@ class Reader {
     return node == nullptr ? std::nullopt : std::optional(string_at(*node, key));
   }
 
+  bool flag(std::string_view key) {
+    const toml::node* node = find(key);
+    if (node != nullptr && !node->is_boolean()) fail(*node, fmt::format("'{}' must be true or false", key));
+    return node != nullptr && node->value_or(false);
+  }
+
   /// One string stands for a list of one.
   std::vector<std::string> texts(std::string_view key) {
     const toml::node* node = find(key);
@@ -136,6 +142,7 @@ Options parse_config(std::string_view text, const std::string& file) {
     reader.fail("deny", fmt::format("'deny' takes {}", fmt::join(kDenyLevels, " or ")));
   }
   config.device = reader.text("device");
+  config.triton_interpreter = reader.flag("triton_interpreter");
   config.seed = reader.number<std::int64_t>("seed", 0, std::numeric_limits<std::int64_t>::max());
   config.jobs = reader.number("jobs", 1, kMostJobs);
   config.timeout = reader.number("timeout", kShortestTimeout, kLongestTimeout);
@@ -161,7 +168,11 @@ Options with_config(Options options) {
   fall_back(options.specs, config.specs);
   fall_back(options.baseline, config.baseline);
   fall_back(options.deny, config.deny);
-  fall_back(options.device, config.device);
+  // The config's interpreter and a device on the command line exclude each other, and the reverse.
+  const bool asks_for_interpreter = options.triton_interpreter;
+  if (!options.device || options.device == "cpu")
+    fall_back(options.triton_interpreter, config.triton_interpreter);
+  if (!asks_for_interpreter) fall_back(options.device, config.device);
   fall_back(options.seed, config.seed);
   fall_back(options.jobs, config.jobs);
   fall_back(options.timeout, config.timeout);
@@ -184,6 +195,7 @@ std::string config_text(const Options& options) {
   list("patterns", options.patterns, false);
   list("specs", options.specs, true);
   list("calls", options.calls_files, true);
+  if (options.triton_interpreter) text += "triton_interpreter = true\n";
   text += fmt::format("baseline = {}\n\n", dump(options.baseline));
   return text +
          "# select = [\"composite\", \"dtype\"]\n# ignore = [\"meta/missing\"]\n# deny = \"warnings\"\n";

@@ -16,7 +16,7 @@ JobResult fuzz_job(const Plan& plan, FuzzOptions options, const Job& job, Execut
                            known);
   };
   OperatorResult result = fuzz_operator(*job.info, generator, executor, options);
-  result.source = source_of_calls(*job.info, plan.specs);
+  result.source = source_of_calls(*job.info, plan.specs, plan.settings.has_device());
   result.described_at = job.first_call;
   return {std::move(result)};
 }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/config.h"
+#include "cli/selection.h"
 #include "cli/workload.h"
 #include "model/embedded_file.h"
 #include "model/error.h"
@@ -42,14 +44,14 @@ void write_unless_there(const std::string& path, const Make& make_text) {
 }
 
 std::string draft_entry(const Plan& plan, const Job& job, Executor& executor) {
-  const std::string source = source_of_calls(*job.info, plan.specs);
+  const std::string source = source_of_calls(*job.info, plan.specs, plan.settings.has_device());
   if (source == "spec" || (source == "derived" && job.calls.empty())) return {};
   std::vector<Call> calls = job.calls;
   if (calls.empty())
     calls = make_generator(*job.info, plan.specs, executor, plan.settings.seed)->samples(plan.settings.seed);
   std::erase_if(calls,
                 [&](const Call& call) { return !executor.probe(call, ProbeDepth::Forward).accepted(); });
-  return draft_spec(*job.info, calls, &executor);
+  return draft_spec(job.info->as_called(), calls, &executor);
 }
 
 std::string spec_text(const Workload& workload) {
@@ -61,6 +63,21 @@ std::string spec_text(const Workload& workload) {
   std::string text = draft_spec_header();
   for (const std::string& entry : entries) text += entry;
   return text;
+}
+
+/// Beside operators, Functions are checked only if a pattern names them. Empty if none is needed.
+std::vector<std::string> patterns_for(const std::vector<Job>& jobs) {
+  const auto functions = std::ranges::count_if(jobs, [](const Job& job) { return job.info->is_python(); });
+  if (functions == 0 || functions == std::ssize(jobs)) return {};
+  std::set<std::string> patterns;
+  for (const Job& job : jobs) {
+    const OperatorInfo& info = *job.info;
+    const bool shares_namespace = info.is_aten();
+    patterns.insert(info.is_python()   ? pattern_of_functions(info.name)
+                    : shares_namespace ? info.name
+                                       : fmt::format("{}::*", info.name_space()));
+  }
+  return {patterns.begin(), patterns.end()};
 }
 
 /// The wheel holds no native program, and a CMake build cannot use PyPI's torch without a CUDA toolkit.
@@ -93,6 +110,8 @@ int init_command(const Options& options, const Host& host) {
   if (!options.libraries.empty() || !options.imports.empty() || !options.patterns.empty() ||
       !options.calls_files.empty()) {
     const Workload workload = prepare_workload(options, host);
+    if (options.patterns.empty() && options.calls_files.empty())
+      project.patterns = patterns_for(workload.jobs);
     write_unless_there(kSpecName, [&] { return spec_text(workload); });
     const auto is_draft = [](const std::string& spec) {
       return fs::path(spec).lexically_normal() == kSpecName;

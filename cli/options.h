@@ -54,6 +54,7 @@ struct Options {
   bool no_corpus = false;
   std::vector<std::string> reports;  ///< For `report`.
   std::string rule;                  ///< For `explain`.
+  bool triton_interpreter = false;
 };
 
 }  // namespace opvet

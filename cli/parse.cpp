@@ -33,13 +33,16 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<st
 void add_selection(CLI::App& command, Options& options, const Host& host) {
   command
       .add_option("PATTERN", options.patterns,
-                  "Globs over namespace::name.overload; the default is what --calls, or else --load, brings")
+                  "Globs over namespace::name.overload or module:name; the default is what --calls, or else "
+                  "--load and --import, bring")
       ->type_name("");
   add_list(command, "--load", options.libraries, "LIB.so", "Load an operator library");
   add_list(command, "--import", options.imports, "MODULE", "Import a Python module")
       ->group(host.import_module ? "OPTIONS" : "");
   add_list(command, "--calls", options.calls_files, "FILE", "Use these calls and invent no others");
   add_list(command, "--spec", options.specs, "FILE", "Operator specs (TOML)");
+  command.add_flag("--triton-interpreter", options.triton_interpreter, "Run Triton kernels on CPU")
+      ->group(host.import_module ? "OPTIONS" : "");
 }
 
 void add_running(CLI::App& command, Options& options) {
@@ -48,7 +51,8 @@ void add_running(CLI::App& command, Options& options) {
       ->delimiter(',');
   add_list(command, "--ignore", options.ignore, "RULES", "Rules or groups to leave out")->delimiter(',');
   command.add_flag("--no-variants", options.no_variants, "Use each call as written");
-  command.add_option("--device", options.device, "The backend to compare with CPU")->type_name("NAME");
+  command.add_option("--device", options.device, "The device to check on, and to compare with CPU")
+      ->type_name("NAME");
   command.add_option("--seed", options.seed, "The seed; the default is 0")
       ->type_name("N")
       ->check(CLI::NonNegativeNumber.description(""));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "model/calls_file.h"
 #include "model/error.h"
@@ -28,14 +29,31 @@ void expect_each_pattern_to_match(const Options& options, const std::vector<std:
   for (const std::string& pattern : options.patterns) {
     if (std::ranges::any_of(names, [&](const std::string& name) { return matches(pattern, name); })) continue;
     std::vector<std::string> spellings = names;
-    for (const std::string& name : names) spellings.push_back(name.substr(0, name.find('.')));
-    const std::string wanted =
-        pattern.find("::") == std::string::npos && pattern.find('.') == std::string::npos
-            ? "aten::" + pattern
-            : canonical_operator_name(pattern);
+    for (const std::string& name : names) spellings.emplace_back(base_name_of(name));
+    const std::string wanted = pattern.find_first_of(":.") == std::string::npos
+                                   ? "aten::" + pattern
+                                   : canonical_operator_name(pattern);
     throw InputError(
         fmt::format("no operator{} matches '{}'{}", among, pattern, did_you_mean(wanted, spellings)));
   }
+}
+
+/// Every operator, and the Python subjects that the patterns name.
+std::vector<std::string> candidates_for(const std::vector<std::string>& patterns) {
+  const std::vector<std::string> operators = operator_names();
+  std::set<std::string> names(operators.begin(), operators.end());
+  for (const std::string& pattern : patterns) {
+    const auto is_named = [&](const std::string& op) { return matches(pattern, op); };
+    if (!is_python_name(pattern)) continue;
+    try {
+      std::vector<std::string> subjects = python_subjects_matching(pattern);
+      if (subjects.empty()) get_operator(pattern);  // It says why there is none.
+      names.insert(subjects.begin(), subjects.end());
+    } catch (const InputError&) {
+      if (std::ranges::none_of(operators, is_named)) throw;
+    }
+  }
+  return {names.begin(), names.end()};
 }
 
 std::vector<Job> jobs_from_calls(const Options& options, const std::vector<std::string>& loaded) {
@@ -78,6 +96,10 @@ std::vector<Job> jobs_from_calls(const Options& options, const std::vector<std::
 std::vector<std::string> load_operators(const Options& options, const Host& host) {
   if (!options.imports.empty() && !host.import_module)
     throw InputError("--import needs Python: run `python -m opvet` instead");
+  if (options.triton_interpreter && !host.prepare)
+    throw InputError("--triton-interpreter needs Python: run `python -m opvet` instead");
+  if (host.prepare) host.prepare(options.triton_interpreter, options.seed.value_or(0));
+  refresh_operators();
   if (options.libraries.empty() && options.imports.empty()) return {};
   const std::vector<std::string> before = operator_names();
   for (const std::string& library : options.libraries) guarded_load(library, [&] { load_library(library); });
@@ -92,14 +114,21 @@ std::vector<std::string> load_operators(const Options& options, const Host& host
   return added;
 }
 
+std::string pattern_of_functions(const std::string& function) {
+  const std::string_view module = namespace_of(function);
+  const std::size_t dot = module.find('.');
+  return std::string(module.substr(0, dot)) + (dot == std::string_view::npos ? ":*" : ".*:*");
+}
+
 std::vector<Job> select_jobs(const Options& options, const std::vector<std::string>& loaded) {
   if (!options.calls_files.empty()) return jobs_from_calls(options, loaded);
-  const std::vector<std::string> names = options.patterns.empty() ? loaded : operator_names();
+  const std::vector<std::string> names = options.patterns.empty() ? loaded : candidates_for(options.patterns);
   if (names.empty()) {
     throw InputError(
         options.libraries.empty() && options.imports.empty()
             ? "no operator is named: give a pattern such as 'aten::add', --import, --load or --calls"
-            : "no operator was defined by what was loaded; name the operators with a pattern");
+            : "no operator or autograd.Function was defined by what was loaded; name what to check with a "
+              "pattern, such as module:function");
   }
   expect_each_pattern_to_match(options, names, "");
   std::vector<Job> jobs;

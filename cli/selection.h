@@ -17,4 +17,7 @@ std::vector<std::string> load_operators(const Options& options, const Host& host
 /// `uncovered` job.
 std::vector<Job> select_jobs(const Options& options, const std::vector<std::string>& loaded);
 
+/// A pattern for the Functions of this one's package.
+std::string pattern_of_functions(const std::string& function);
+
 }  // namespace opvet

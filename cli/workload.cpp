@@ -22,6 +22,9 @@
 namespace opvet {
 namespace {
 
+/// Each has a context of its own in the device's memory, and they take turns on it.
+constexpr int kDeviceWorkers = 2;
+
 int available_cpus() {
   cpu_set_t cpus;
   return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
@@ -36,7 +39,11 @@ Plan make_plan(const Options& options, const Host& host) {
   settings.variants = !options.no_variants;
   settings.device = options.device.value_or(settings.device);
   settings.in_python = static_cast<bool>(host.import_module);
-  plan.processes = options.jobs.value_or(available_cpus());
+  settings.triton_interpreter = options.triton_interpreter;
+  if (settings.triton_interpreter && settings.has_device())
+    throw InputError("--triton-interpreter runs on CPU, so it does not go with --device " + settings.device);
+  plan.processes = options.jobs.value_or(settings.has_device() ? std::min(available_cpus(), kDeviceWorkers)
+                                                               : available_cpus());
   plan.timeout = options.timeout.value_or(plan.timeout);
   plan.memory_limit = options.memory_limit.value_or(plan.memory_limit);
   return plan;
@@ -48,6 +55,7 @@ Environment describe_environment(const Options& options, const Plan& plan, const
       plan.settings.seed,     plan.settings.device, plan.settings.variants, plan.settings.rules.names()};
   environment.checks = rules_by_check(plan.settings);
   environment.complete = !options.new_only && (options.calls_files.empty() || options.calls_are_the_configs);
+  environment.triton_interpreter = options.triton_interpreter;
   environment.patterns = options.patterns;
   environment.libraries = options.libraries;
   environment.imports = options.imports;
@@ -59,20 +67,36 @@ Environment describe_environment(const Options& options, const Plan& plan, const
   return environment;
 }
 
+/// `3 loaded operators: a, b, c`
+std::string listed(std::vector<std::string> names, std::string_view noun) {
+  constexpr std::size_t kMostNamed = 8;
+  const std::string count = counted(std::ssize(names), noun);
+  if (names.size() > kMostNamed) {
+    names.resize(kMostNamed);
+    names.emplace_back("...");
+  }
+  return fmt::format("{}: {}", count, fmt::join(names, ", "));
+}
+
 /// Calls on the command line are often a single reproducer, so what they leave out only gets a note.
 void set_aside_uncovered(Workload& workload) {
-  constexpr std::size_t kMostNamed = 8;
   std::vector<std::string> names;
   for (const Job& job : workload.jobs) {
     if (job.uncovered) names.push_back(job.info->name);
   }
   if (std::erase_if(workload.jobs, [](const Job& job) { return job.uncovered; }) == 0) return;
-  const std::string count = counted(std::ssize(names), "loaded operator");
-  if (names.size() > kMostNamed) {
-    names.resize(kMostNamed);
-    names.emplace_back("...");
-  }
-  workload.notes.push_back(fmt::format("the calls files leave out {}: {}", count, fmt::join(names, ", ")));
+  workload.notes.push_back("the calls files leave out " + listed(std::move(names), "loaded operator"));
+}
+
+/// Beside operators, Functions are mostly their derivatives, so they are checked only when asked for.
+void mention_functions(const Options& options, std::vector<std::string> functions, Workload& workload) {
+  std::erase_if(functions, [&](const std::string& name) {
+    return std::ranges::any_of(workload.jobs, [&](const Job& job) { return job.info->defined_as == name; });
+  });
+  if (!options.patterns.empty() || functions.empty()) return;
+  const std::string pattern = pattern_of_functions(functions.front());
+  workload.notes.push_back(fmt::format("a pattern such as '{}' would also check {}", pattern,
+                                       listed(std::move(functions), "autograd.Function")));
 }
 
 /// Leaves out the operators that `--new-only` skips, and tells the others what the baseline holds of them.
@@ -89,10 +113,17 @@ void apply_baseline(const Options& options, Workload& workload) {
 
 Workload prepare_workload(const Options& options, const Host& host) {
   Workload workload{make_plan(options, host)};
-  const std::vector<std::string> loaded = load_operators(options, host);
+  std::vector<std::string> loaded = load_operators(options, host);
+  const std::vector<std::string> functions = host.functions();
+  // A config with calls files had to cover only operators before Functions could be checked.
+  if ((loaded.empty() && options.calls_files.empty()) || options.command == "init")
+    loaded.insert(loaded.end(), functions.begin(), functions.end());
   require_device(workload.plan.settings.device, host);
   workload.plan.specs = SpecSet::load(options.specs);
   workload.jobs = select_jobs(options, loaded);
+  workload.notes = host.notes();
+  if (options.triton_interpreter) workload.notes.emplace_back(kInterpreterNote);
+  mention_functions(options, functions, workload);
   if (!options.calls_are_the_configs) set_aside_uncovered(workload);
   if (!options.specs.empty() && workload.plan.settings.rules.has(Rule::ValuesReference)) {
     for (const Job& job : workload.jobs)

@@ -20,6 +20,7 @@ Corpus::Corpus(const std::string& folder, const std::string& op) {
   if (folder.empty()) return;
   std::string name = op;
   if (const std::size_t colons = name.find("::"); colons != std::string::npos) name.replace(colons, 2, ".");
+  std::ranges::replace(name, ':', '-');
   path_ = fs::path(folder) / (name + ".jsonl");
   std::error_code error;
   if (fs::file_size(path_, error) == 0 || error) return;

@@ -19,6 +19,7 @@ namespace {
 constexpr auto kWidths =
     std::to_array<std::int64_t>({17, 31, 32, 33, 65, 128, 129, 255, 257, 513, 1025, 2049, 4096, 4097});
 constexpr auto kBriefWidths = std::to_array<std::int64_t>({65, 1025});
+constexpr auto kInterpretedWidths = std::to_array<std::int64_t>({17, 64, 129, 1025, 4097});
 constexpr std::int64_t kPastOneBlock = 65;
 constexpr std::size_t kMostSizes = 6;
 constexpr std::size_t kMostBriefSizes = 2;
@@ -27,6 +28,8 @@ constexpr std::int64_t kLarge = 65536;
 /// A size grows no further once one execution has asked for this much memory. Time would not be repeatable.
 constexpr std::int64_t kMostBytes = 16 << 20;
 constexpr std::int64_t kMostBriefBytes = 1 << 20;
+/// The same for the launches, loads and stores in Triton's interpreter.
+constexpr std::int64_t kMostSteps = 60;
 /// Special values need a few rows of a few elements.
 constexpr std::int64_t kRoomySize = 5;
 
@@ -43,15 +46,16 @@ Shape with_size(Shape sizes, std::size_t place, std::int64_t size) {
 
 class Expedition {
  public:
-  Expedition(const OperatorInfo& info, bool brief, std::uint64_t seed, Generator& generator,
+  Expedition(const OperatorInfo& info, bool brief, const Settings& settings, Generator& generator,
              Executor& executor, const std::vector<Finding>& known)
       : info_(info),
         brief_(brief),
-        seed_(seed),
+        is_interpreted_(settings.triton_interpreter),
+        seed_(settings.seed),
         generator_(generator),
         executor_(executor),
         known_(known),
-        usual_(generator.free_sizes(seed)) {}
+        usual_(generator.free_sizes(seed_)) {}
 
   OperatorResult run() {
     try_special_values();
@@ -86,8 +90,11 @@ class Expedition {
     const Probe probe = executor_.probe(*call, ProbeDepth::Forward);
     if (probe.answer == Probe::Answer::TooLarge) note_limit(*call, "it is too large, as " + probe.error);
     if (probe.killed() || probe.answer == Probe::Answer::TooLarge) return Step::Last;
-    const bool is_costly = probe.bytes > (brief_ ? kMostBriefBytes : kMostBytes);
+    const bool is_slow = probe.steps > kMostSteps;
+    const bool is_costly = is_slow || probe.bytes > (brief_ ? kMostBriefBytes : kMostBytes);
     if (!probe.accepted() || (brief_ && is_costly)) return is_costly ? Step::Last : Step::Refused;
+    if (is_slow) note_limit(*call, "it takes long in Triton's interpreter");
+    if (probe.steps > 4 * kMostSteps) return Step::Last;
     if (probe.bytes > 4 * kMostBytes) {
       note_limit(*call, fmt::format("it is too large, as one execution takes {} MiB", probe.bytes >> 20));
       return Step::Last;
@@ -128,10 +135,20 @@ class Expedition {
     }
   }
 
+  /// A larger block costs Triton's interpreter next to nothing, and each further program a millisecond.
+  bool adds_programs(std::size_t place) {
+    const auto steps = [&](const Shape& sizes) {
+      const std::optional<Call> call = call_with(sizes, Special::None);
+      return call ? executor_.probe(*call, ProbeDepth::Forward).steps : 0;
+    };
+    return is_interpreted_ && steps(with_size(usual_, place, usual_[place] + 1)) > steps(usual_);
+  }
+
   void try_special_values() {
     Shape roomy = usual_;
-    for (std::size_t i = 0; i < std::min<std::size_t>(roomy.size(), 3); ++i)
-      roomy[i] = std::max(roomy[i], kRoomySize);
+    for (std::size_t i = 0; i < std::min<std::size_t>(roomy.size(), 3); ++i) {
+      if (!adds_programs(i)) roomy[i] = std::max(roomy[i], kRoomySize);
+    }
     for (const Special special :
          {Special::Zeros, Special::Ties, Special::ConstantRows, Special::FalseMasks, Special::FalseRow,
           Special::OneIndex, Special::Spread, Special::MaskedRow}) {
@@ -141,12 +158,16 @@ class Expedition {
 
   void widen(std::size_t place) {
     std::optional<Shape> widest;
-    for (const std::int64_t width : brief_ ? std::span<const std::int64_t>(kBriefWidths) : kWidths) {
+    using Widths = std::span<const std::int64_t>;
+    for (const std::int64_t width : brief_            ? Widths(kBriefWidths)
+                                    : is_interpreted_ ? Widths(kInterpretedWidths)
+                                                      : kWidths) {
       const Shape sizes = with_size(usual_, place, width);
       const Step step = visit(sizes, Special::None);
       if (step == Step::Last) break;
       if (step == Step::Checked) widest = sizes;
     }
+    if (adds_programs(place)) return;
     if (widest) visit(*widest, Special::Positive);
     if (widest && !brief_) visit(with_size(usual_, place, kPastOneBlock), Special::Negative);
   }
@@ -168,6 +189,7 @@ class Expedition {
 
   const OperatorInfo& info_;
   bool brief_;
+  bool is_interpreted_;
   std::uint64_t seed_;
   Generator& generator_;
   Executor& executor_;
@@ -186,7 +208,7 @@ OperatorResult check_far_calls(const OperatorInfo& info, const Claims& claims, c
   // The `out=` and in-place forms nearly always share their kernel with the functional one.
   const bool is_spared = claims.brief && std::ranges::any_of(info.returns, &Parameter::written);
   if (!is_wanted || is_spared) return {info.name};
-  return Expedition(info, claims.brief, settings.seed, generator, executor, known).run();
+  return Expedition(info, claims.brief, settings, generator, executor, known).run();
 }
 
 }  // namespace opvet

@@ -15,10 +15,17 @@ std::string_view name_of(Origin origin) {
   }
 }
 
+bool is_python_name(std::string_view text) { return std::ranges::count(text, ':') == 1; }
+
+std::string_view base_name_of(std::string_view op) {
+  return is_python_name(op) ? op : op.substr(0, op.find('.'));
+}
+
 std::string canonical_operator_name(std::string_view text) {
   constexpr std::string_view kPrefix = "torch.ops.";
   constexpr std::string_view kSuffix = ".default";
   text = trim(text);
+  if (is_python_name(text)) return std::string(text);
   if (text.starts_with(kPrefix)) text.remove_prefix(kPrefix.size());
   std::string name(text);
   const std::size_t dot = name.find('.');

@@ -50,6 +50,15 @@ struct FileLine {
 
 std::string_view name_of(Origin origin);
 
+/// `mylib.ops:SwiGLU`, with one colon, names something in a Python module. It serves for patterns too.
+bool is_python_name(std::string_view text);
+
+/// `aten` of `aten::add`, and `mylib.ops` of `mylib.ops:SwiGLU`.
+inline std::string_view namespace_of(std::string_view op) { return op.substr(0, op.find(':')); }
+
+/// `aten::add` of `aten::add.Tensor`. A Python name has no overloads.
+std::string_view base_name_of(std::string_view op);
+
 /// `aten::add.Tensor` from that or from `torch.ops.aten.add.Tensor`; drops `.default`.
 std::string canonical_operator_name(std::string_view text);
 

@@ -8,8 +8,19 @@
 #include "model/text.h"
 
 namespace opvet {
+namespace {
+
+bool matches_python(std::string glob, const std::string& name) {
+  if (fnmatch(glob.c_str(), name.c_str(), 0) == 0) return true;
+  const std::size_t below = glob.find(".*:");
+  return below != std::string::npos && fnmatch(glob.erase(below, 2).c_str(), name.c_str(), 0) == 0;
+}
+
+}  // namespace
 
 bool matches(std::string_view pattern, std::string_view op) {
+  if (is_python_name(op)) return matches_python(std::string(trim(pattern)), std::string(op));
+  // `mylib:*` has always matched `mylib::op`, and still does.
   std::string glob = pattern.find("::") == std::string_view::npos && !pattern.starts_with("torch.ops.")
                          ? std::string(trim(pattern))
                          : canonical_operator_name(pattern);

@@ -101,7 +101,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "take the real kernel's arguments and use only their metadata; for a size that depends on the data, ask "
      "torch.library.get_ctx().new_dynamic_size()"},
     {Rule::BackendResult, "backend/result", kError, WrongValues,
-     "The backend's shapes or values are not CPU's.", "The same program gives other results on that backend.",
+     "The backend's shapes, values or gradients are not CPU's.",
+     "The same program gives other results on that backend.",
      "correct the backend's kernel, or state a wider tolerance in the operator's spec"},
     {Rule::ValuesReference, "values/reference", kError, WrongValues,
      "Outputs, written arguments or gradients differ from the reference's by more than rounding.",
@@ -183,7 +184,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "The values change from run to run, and are often right in small tests by luck.",
      "allocate with zeros, or write every element"},
     {Rule::LayoutBounds, "layout/bounds", kError, WrongValues,
-     "Results depend on memory outside the arguments.",
+     "Results depend on memory outside the arguments, or an interpreted Triton kernel reaches outside a "
+     "tensor.",
      "The values change with whatever lies beside a tensor, and the read may crash at the end of a page.",
      "mask the loads of the last block, or check the sizes of the arguments against each other"},
     {Rule::TransformVmap, "transform/vmap", kError, WrongValues,

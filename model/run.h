@@ -24,6 +24,12 @@ inline constexpr std::string_view kChangedCheck = "changed";
 /// Why a check is inconclusive on a call. Nearly every operator gets an empty one, so it limits no pass.
 inline constexpr std::string_view kNothingToCompare = "its results are all NaN, None or empty";
 
+/// What every report says of a run in which Triton's interpreter stood in for a GPU.
+inline constexpr std::string_view kInterpreterNote =
+    "Triton kernels ran on CPU, so the verdict is that of Triton's interpreter; it shows no race, no limit "
+    "of a "
+    "GPU and no fault of the compiler, and it runs neither bfloat16 nor float8";
+
 struct Outcome {
   Status status = Status::Unchecked;
   std::int64_t runs = 0;  ///< Executions compared with a reference.
@@ -145,6 +151,7 @@ struct Environment {
   std::string selection;  ///< A hash of the operators selected before sharding; equal across shards.
   /// It has every operator that its patterns match or, without any, that its libraries and imports define.
   bool complete = false;
+  bool triton_interpreter = false;
 
   bool operator==(const Environment&) const = default;
 };

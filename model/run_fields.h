@@ -153,6 +153,7 @@ void fields(auto& io, MaybeConst<Environment> auto& environment) {
   io.always("calls_files", environment.calls_files);
   io.always("selection", environment.selection);
   io.always("complete", environment.complete);
+  io.if_set("triton_interpreter", environment.triton_interpreter);
 }
 
 void fields(auto& io, MaybeConst<Run> auto& run) {

@@ -14,6 +14,10 @@ struct Settings {
   bool variants = true;
   std::string device = "cpu";  ///< The backend under test; CPU is the reference.
   bool in_python = false;      ///< Kernels registered from Python are visible.
+  bool triton_interpreter = false;
+
+  /// Kernels can be checked there. A lazy tensor has no memory, so that backend is only compared with CPU.
+  bool has_device() const { return !device.starts_with("cpu") && !device.starts_with("lazy"); }
 };
 
 }  // namespace opvet

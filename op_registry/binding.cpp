@@ -66,7 +66,17 @@ std::optional<Value> fit_element(const Value& value, TypeKind kind) {
   }
 }
 
+/// Python gets the value as it is written. On a stack a dtype is an integer, so only its type can tell.
+std::optional<Value> fit_loosely(const Value& value, const Type& type) {
+  const auto is_enum = type.kind >= TypeKind::Dtype && type.kind <= TypeKind::MemoryFormat;
+  if (is_enum && !type.list && !value.is<None>()) return fit_element(value, type.kind);
+  if (value.is<Dtype>() || value.is<Layout>() || value.is<MemoryFormat>()) return std::nullopt;
+  if (type.kind == TypeKind::Float && value.is<std::string>()) return real(value).value_or(value);
+  return value;
+}
+
 std::optional<Value> fit(const Value& value, const Type& type) {
+  if (type.is_loose && type.kind != TypeKind::Any) return fit_loosely(value, type);
   if (value.is<None>() && (type.optional || type.kind == TypeKind::Any)) return value;
   if (!type.list) return fit_element(value, type.kind);
   const auto* list = value.get_if<List>();

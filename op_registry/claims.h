@@ -82,6 +82,7 @@ struct Claims {
   bool brief = false;     ///< Fewer guesses and variants, where thousands of operators share the time.
   std::string reference;  ///< `module:function` or `namespace::operator`; empty if there is none.
   FileLine reference_where;
+  std::vector<std::string> written;  ///< The arguments that a Python subject writes.
 
   ArgumentClaims argument(const std::string& name) const {
     const auto found = arguments.find(name);

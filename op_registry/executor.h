@@ -17,7 +17,15 @@ enum class ProbeDepth : std::uint8_t {
 
 /// What one plain execution showed.
 struct Probe {
-  enum class Answer : std::uint8_t { Accepted, Rejected, Died, Hung, Unbuildable, TooLarge };
+  enum class Answer : std::uint8_t {
+    Accepted,
+    Rejected,
+    Died,
+    Hung,
+    Unbuildable,
+    TooLarge,
+    NotHere,  ///< It lacks a device, or something in Triton's interpreter. That says nothing of the call.
+  };
 
   Answer answer = Answer::Rejected;
   std::string error;
@@ -27,6 +35,9 @@ struct Probe {
   /// What a rejection shows whatever the call, such as a NameError. The runner files it.
   std::vector<Finding> findings;
   std::int64_t bytes = 0;  ///< All the tensor memory that it asked for, which stands for what it costs.
+  std::int64_t steps = 0;  ///< The launches, loads and stores in Triton's interpreter, which do so too.
+  /// Backward reached outside a tensor, or gave a gradient in another shape: the call's sizes may not fit.
+  bool misfits = false;
 
   bool accepted() const { return answer == Answer::Accepted; }
   bool killed() const { return answer == Answer::Died || answer == Answer::Hung; }
@@ -61,6 +72,9 @@ class Executor {
 
   /// Runs the checks on one call. The result has `calls` or `rejected` at 1, unless the plain run died.
   virtual OperatorResult check(const Call& call, const CheckRequest& request) = 0;
+
+  /// Operators run on the device under test, so they need no CPU kernel.
+  virtual bool has_device() const { return false; }
 };
 
 }  // namespace opvet

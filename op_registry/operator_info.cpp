@@ -1,5 +1,7 @@
 #include "op_registry/operator_info.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 
 #include "op_registry/word_list.h"
@@ -17,8 +19,16 @@ bool OperatorInfo::is_composite() const {
 }
 
 bool OperatorInfo::runs_on_cpu() const {
-  return has_kernel("CPU") || has_kernel("CompositeImplicitAutograd") ||
+  return is_python() || has_kernel("CPU") || has_kernel("CompositeImplicitAutograd") ||
          has_kernel("CompositeExplicitAutograd") || has_kernel("CompositeExplicitAutogradNonFunctional");
+}
+
+bool OperatorInfo::needs_device() const {
+  const auto has_one_of = [&](std::string_view keys) {
+    return std::ranges::any_of(kernels, [&](const std::string& key) { return among(key, keys); });
+  };
+  return !runs_on_cpu() && !has_one_of("SparseCPU SparseCsrCPU QuantizedCPU MkldnnCPU") &&
+         has_one_of("CUDA MPS XPU XLA PrivateUse1");
 }
 
 bool OperatorInfo::takes_tensor() const {
@@ -26,10 +36,8 @@ bool OperatorInfo::takes_tensor() const {
       arguments, [](const Parameter& argument) { return argument.type.kind == TypeKind::Tensor; });
 }
 
-std::string_view OperatorInfo::name_space() const {
-  return std::string_view(name).substr(0, name.find("::"));
-}
-std::string_view OperatorInfo::base_name() const { return std::string_view(name).substr(0, name.find('.')); }
+std::string_view OperatorInfo::name_space() const { return namespace_of(name); }
+std::string_view OperatorInfo::base_name() const { return base_name_of(name); }
 std::string_view OperatorInfo::overload() const {
   return std::string_view(name).substr(std::min(base_name().size() + 1, name.size()));
 }
@@ -40,7 +48,17 @@ std::optional<std::size_t> OperatorInfo::argument_index(std::string_view argumen
   return found - arguments.begin();
 }
 
+std::string why_no_cpu_kernel(const OperatorInfo& info) {
+  std::string text = fmt::format("has no CPU kernel, only {}", fmt::join(info.kernels, ", "));
+  if (is_pytorchs(info) || !info.needs_device()) return text;
+  return text + (info.has_kernel("CUDA")
+                     ? "; --device cuda checks it on a GPU, and --triton-interpreter checks a "
+                       "Triton kernel without one"
+                     : "; --device checks it on its device");
+}
+
 bool is_pytorchs(const OperatorInfo& info) {
+  if (info.is_python()) return false;
   constexpr std::string_view kNamespaces =
       "aten prim prims quantized _quantized quantized_decomposed quantization c10d _c10d_functional "
       "_c10d_functional_autograd c10d_functional _dtensor symm_mem fsdp inductor inductor_prims "

@@ -1,4 +1,4 @@
-// The operators that libtorch's dispatcher holds. Nothing here runs one.
+// The operators that libtorch's dispatcher holds, and the Python subjects. Nothing here runs one.
 #pragma once
 
 #include <string>
@@ -22,6 +22,19 @@ const OperatorInfo& get_operator(std::string_view name);
 
 /// Makes `find_operator` read the dispatcher anew, after kernels or operators were registered or removed.
 void refresh_operators();
+
+/// Where `module:name` is looked up. The Python door supplies it.
+struct PythonSubjects {
+  /// Throws InputError, as the next does.
+  OperatorInfo (*describe)(const std::string& name) = nullptr;
+  std::vector<std::string> (*matching)(const std::string& pattern) = nullptr;
+};
+
+void set_python_subjects(const PythonSubjects& subjects);
+
+/// The subject that the pattern names, or the Functions that its wildcards match. Under `python -m opvet`,
+/// throws InputError if there is none. Without Python there never is.
+std::vector<std::string> python_subjects_matching(const std::string& pattern);
 
 std::string torch_version();
 

@@ -2,7 +2,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "model/text.h"
 #include "reports/call_code.h"
 #include "reports/printable.h"
 #include "reports/reproducer.h"
@@ -76,6 +78,8 @@ Lines place_keywords(const Parts& parts) {
 }  // namespace
 
 Lines cpp_reproducer(const Finding& finding, const Environment& environment) {
+  if (is_python_name(finding.op) || environment.triton_interpreter)
+    return {"// It needs Python, so there is no test in C++."};
   const Parts parts{Language::Cpp, finding, environment};
   const Context& context = finding.call.context;
   Lines lines = {"#include <ATen/ATen.h>"};
@@ -128,7 +132,16 @@ Lines python_reproducer(const Finding& finding, const Environment& environment) 
   Lines body = {"# " + parts.comment()};
   for (const std::string& library : environment.libraries)
     body.push_back(fmt::format("torch.ops.load_library({})", parts.literal(library)));
-  for (const std::string& module : environment.imports)
+  for (const std::string& module : environment.imports) {
+    const std::filesystem::path file(module);
+    const bool is_file = file.extension() == ".py";
+    if (is_file)
+      body.push_back(
+          fmt::format("__import__(\"sys\").path.insert(0, {})", parts.literal(file.parent_path().string())));
+    body.push_back(fmt::format("__import__({})", parts.literal(is_file ? file.stem().string() : module)));
+  }
+  if (const std::string module(namespace_of(finding.op));
+      is_python_name(finding.op) && !has(environment.imports, module))
     body.push_back(fmt::format("__import__({})", parts.literal(module)));
   add_indented(body, "", parts.code.statements);
   Lines named;
@@ -149,6 +162,10 @@ Lines python_reproducer(const Finding& finding, const Environment& environment) 
 
   const std::string name = "test_" + parts.test_name();
   Lines lines = {"import opvet", "import torch", "", "", "def " + name + "():"};
+  if (environment.triton_interpreter)
+    lines.insert(
+        lines.begin(),
+        {"import os", "", R"(os.environ["TRITON_INTERPRET"] = "1"  # Before Triton is imported.)", ""});
   add_indented(lines, "    ", body);
   add_indented(lines, "", {"", "", "if __name__ == \"__main__\":", "    " + name + "()"});
   return lines;

@@ -40,6 +40,7 @@ std::vector<std::string> command_reproducer(const Finding& finding, const Enviro
   add("--spec", environment.specs);
   if (environment.device != Environment{}.device) add("--device", {environment.device});
   if (environment.seed != Environment{}.seed) add("--seed", {std::to_string(environment.seed)});
+  if (environment.triton_interpreter) command += " --triton-interpreter";
   if (!environment.variants) command += " --no-variants";
   const std::string line = to_json(finding.call).dump(-1, ' ', true, Json::error_handler_t::replace);
   return {"printf '%s\\n' " + shell_word(line) + " |", command};

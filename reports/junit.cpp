@@ -102,7 +102,7 @@ void add_operator(const OperatorResult& result, const Verdict& verdict,
   for (const std::string& line : gap_lines(result)) output += "partly checked: " + line + "\n";
   if (const std::string line = rejection_line(result); !line.empty()) output += line + "\n";
 
-  const std::string name_space = result.op.substr(0, result.op.find("::"));
+  const std::string name_space(namespace_of(result.op));
   Suite& suite = suites[name_space];
   suite.partly_checked += result.is_partly_checked() ? 1 : 0;
   suite.rejected += result.rejected;
@@ -138,7 +138,9 @@ std::string render_junit(const Run& run, const Verdict& verdict) {
   }
 
   Suite all;
-  for (const auto& [name, suite] : suites) {
+  for (auto& [name, suite] : suites) {
+    if (run.environment.triton_interpreter)
+      suite.cases += fmt::format("    <system-out>{}</system-out>\n", escaped(kInterpreterNote));
     all.tests += suite.tests;
     all.failures += suite.failures;
     all.errors += suite.errors;

@@ -64,12 +64,17 @@ void compare(const KeptCall& before, const KeptCall& now, const OperatorResult& 
   }
 }
 
-std::string_view namespace_of(std::string_view op) { return op.substr(0, op.find("::")); }
+/// Functions are checked only when they are asked for, or when there is nothing else.
+bool has_python_subjects(const Run& run) {
+  return std::ranges::any_of(run.environment.patterns, is_python_name) ||
+         std::ranges::any_of(run.operators, is_python_name, &OperatorResult::op);
+}
 
 bool covers(const Run& run, const Baseline& baseline, const std::string& op, const BaselineOperator& known) {
   const std::vector<std::string>& patterns = run.environment.patterns;
   const auto names_it = [&](const std::string& pattern) { return matches(pattern, op); };
   if (!run.shard.owns(op) || (!patterns.empty() && std::ranges::none_of(patterns, names_it))) return false;
+  if (is_python_name(op) && !has_python_subjects(run)) return false;
   const std::vector<std::string> loaded = loaded_in(run.environment);
   if (known.loaded.empty() ? !patterns.empty() && !known.is_outdated()
                            : std::ranges::includes(loaded, known.loaded))

@@ -118,6 +118,7 @@ Json notifications_json(const Run& run, const Verdict& verdict) {
     notifications.push_back(
         {{"level", name_of(level)}, {"message", {{"text", without_links(printable(text))}}}});
   };
+  if (run.environment.triton_interpreter) add(Severity::Note, std::string(kInterpreterNote));
   for (const std::string& failure : verdict.own_failures) add(Severity::Error, failure);
   for (const Regression& regression : verdict.regressions) add(Severity::Error, regression.message);
   for (const BaselineEntry& entry : verdict.stale)

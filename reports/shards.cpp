@@ -39,6 +39,7 @@ void require_same_run(const FiledRun& first, const FiledRun& other) {
   same("the command", a.command, b.command);
   same("the seed", a.seed, b.seed);
   same("the device", a.device, b.device);
+  same("the use of Triton's interpreter", a.triton_interpreter, b.triton_interpreter);
   same("the use of variants", a.variants, b.variants);
   same("the choice of rules", a.rules, b.rules);
   same("the list of libraries", file_names(a.libraries), file_names(b.libraries));

@@ -62,7 +62,7 @@ JobResult check_operator(const Plan& plan, const Job& job, Executor& executor) {
     done.result.source = kUncovered;
     done.result.reason = "the calls files of the config have no call of it";
   } else if (job.calls.empty()) {
-    done.result.source = source_of_calls(*job.info, plan.specs);
+    done.result.source = source_of_calls(*job.info, plan.specs, plan.settings.has_device());
     const auto generator = make_generator(*job.info, plan.specs, executor, plan.settings.seed);
     const std::vector<Call> calls = generator->samples(plan.settings.seed);
     check_each(job, calls, executor, done.result);

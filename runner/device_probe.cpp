@@ -4,6 +4,7 @@
 
 #include "checker/run/device.h"
 #include "model/error.h"
+#include "model/text.h"
 #include "runner/child.h"
 
 namespace opvet {
@@ -32,7 +33,12 @@ void require_device(const std::string& name, const Host& host) {
   if (!answer)
     throw InputError(
         fmt::format("starting device '{}' ends in {}", name, describe_wait_status(child.stop())));
-  if (*answer != kWorks) throw InputError(*answer);
+  if (*answer == kWorks) return;
+  const bool was_started = mentions(*answer, {"forked subprocess"});
+  throw InputError(*answer + (was_started
+                                  ? "; an imported module starts the device, which workers cannot inherit, "
+                                    "so start it on first use or check with opvet.check"
+                                  : ""));
 }
 
 }  // namespace opvet

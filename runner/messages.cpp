@@ -11,7 +11,7 @@ void fields(auto& io, MaybeConst<Request> auto& request) {
 }
 void fields(auto& io, MaybeConst<Probe> auto& probe) {
   each(io, probe.answer, probe.error, probe.outputs, probe.finite, probe.differentiable, probe.findings,
-       probe.bytes);
+       probe.bytes, probe.steps, probe.misfits);
 }
 void fields(auto& io, MaybeConst<JobResult> auto& result) {
   each(io, result.result.op, result.result, result.result.findings, result.text);

@@ -95,7 +95,8 @@ std::optional<Supervisor::Death> Supervisor::attempt(const Request& request, dou
   }
   death.status = worker_->stop();
   worker_.reset();
-  death.check = logbook_.check().empty() ? std::string(kPlainRun) : logbook_.check();
+  death.had_started = !logbook_.check().empty();
+  death.check = death.had_started ? logbook_.check() : std::string(kPlainRun);
   death.call = logbook_.call().value_or(request.call);
   return death;
 }
@@ -108,7 +109,7 @@ std::optional<Supervisor::Death> Supervisor::execute(const Request& request, dou
   const bool fresh = !worker_;
   std::optional<Death> first = attempt(request, timeout, listener);
   if (!first) return first;
-  const bool killed = !first->timeout && killed_from_outside(first->status);
+  const bool killed = !first->timeout && (killed_from_outside(first->status) || !first->had_started);
   if (!killed && (first->timeout ? previous_operator_.empty() : fresh)) return first;
   const std::string suspects = previous_operator_.empty()
                                    ? current_operator_
@@ -126,6 +127,8 @@ std::optional<Supervisor::Death> Supervisor::execute(const Request& request, dou
 Finding Supervisor::finding_for(const Death& death, Promise promise) const {
   if (!death.in_operator)
     throw std::runtime_error(fmt::format("its own work in {} does not end", death.check));
+  if (!death.had_started)
+    throw std::runtime_error("a new worker dies with " + describe_wait_status(death.status));
   const std::string words = logbook_.last_words();
   const std::string text =
       death.timeout ? fmt::format("does not return within {:g} s", *death.timeout)

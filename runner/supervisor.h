@@ -23,6 +23,7 @@ class Supervisor final : public Executor {
 
   Probe probe(const Call& call, ProbeDepth depth) override;
   OperatorResult check(const Call& call, const CheckRequest& request) override;
+  bool has_device() const override { return plan_.settings.has_device(); }
 
  private:
   struct Death {
@@ -31,6 +32,7 @@ class Supervisor final : public Executor {
     std::optional<double> timeout;
     bool in_operator = true;  ///< False if it was opvet's own work that ran out of time.
     int status = 0;
+    bool had_started = true;  ///< False if the worker died before it came to the call.
   };
   using Listener = std::function<void(Reply, std::string_view)>;
 

@@ -30,6 +30,7 @@ class LogbookMonitor final : public Monitor {
   void executing(const Call& call) override { logbook_.set_call(call); }
   void set_running(bool running) override { logbook_.set_running(running); }
   void keeping(const c10::DataPtr& memory) override { check_fences(memory); }
+  void device_failed(const std::string& text) override { die(text); }
   bool follows_inner_calls() const override { return request_.options.follows_inner_calls; }
   void entering(const Call& inner) override { logbook_.set_call(inner); }
 
@@ -133,7 +134,7 @@ void serve(const Plan& plan, const std::string& scratch, Logbook& logbook, Chann
   silence_standard_streams();
   log_deaths_in(logbook, plan.settings.in_python);
   // An accelerator's driver maps far more than it uses.
-  if (plan.settings.device == "cpu" || plan.settings.device == "lazy") limit_memory(plan.memory_limit);
+  if (!plan.settings.has_device()) limit_memory(plan.memory_limit);
   prepare_libtorch();
   Worker worker(plan, scratch, logbook, channel);
   while (const auto message = channel.receive()) worker.answer(decode_request(*message));

@@ -141,7 +141,8 @@ void ShadowStorage::point() {
 void ShadowStorage::guard() {
   if (std::exchange(guarded_, true)) return;
   point();
-  arm();
+  // Every kernel for a device takes pointers, and there is no telling one from a composite that reads memory.
+  if (real_.device_type() == c10::kCPU || real_.device_type() == c10::kMeta) arm();
 }
 
 void ShadowStorage::follow_real() {
@@ -220,6 +221,17 @@ void ShadowStorage::settle() {
   }
 }
 
+void ShadowStorage::unguard_all() {
+  const std::scoped_lock lock(shadows().mutex);
+  settle();
+  std::vector<c10::Storage> alive;
+  for (const auto& [real, weak] : shadows().by_real) alive.emplace_back(weak.lock());
+  for (const c10::Storage& storage : alive) {
+    ShadowStorage* shadow = cast(storage);
+    if (shadow != nullptr && std::exchange(shadow->guarded_, false)) shadow->point();
+  }
+}
+
 FaultTrap::FaultTrap() {
   const std::scoped_lock lock(shadows().mutex);
   if (trap_depth++ > 0) return;
@@ -231,7 +243,9 @@ FaultTrap::FaultTrap() {
 
 FaultTrap::~FaultTrap() {
   const std::scoped_lock lock(shadows().mutex);
-  if (--trap_depth == 0) sigaction(SIGSEGV, &previous_action, nullptr);
+  if (--trap_depth > 0) return;
+  ShadowStorage::unguard_all();
+  sigaction(SIGSEGV, &previous_action, nullptr);
 }
 
 }  // namespace opvet

@@ -25,6 +25,10 @@ class ShadowStorage final : public c10::StorageImpl {
   /// Copies back what was written through opened pages, and closes them.
   static void settle();
 
+  /// Points every shadow at its real bytes. Checked code may have kept a wrapper, and soon nothing handles
+  /// its faults.
+  static void unguard_all();
+
   /// Opens the pages of the shadow that holds the address, if any does.
   static bool handle_fault(const void* address);
 

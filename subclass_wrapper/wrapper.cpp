@@ -101,7 +101,7 @@ std::string_view why_unwrappable(const at::Tensor& tensor) {
   if (tensor.is_quantized()) return "quantized";
   if (tensor.is_mkldnn()) return "mkldnn";
   if (tensor.layout() != c10::kStrided) return "sparse";
-  if (!tensor.is_cpu() && !tensor.is_meta()) return "non-CPU";
+  if (tensor.is_lazy() || tensor.is_xla()) return "lazy";
   constexpr c10::DispatchKeySet kForeign(
       {c10::DispatchKey::Python, c10::DispatchKey::Batched, c10::DispatchKey::FuncTorchBatched,
        c10::DispatchKey::FuncTorchGradWrapper, c10::DispatchKey::Functionalize});

@@ -27,10 +27,13 @@ void check_double_backward(const Trial& trial, Findings& findings);
 // meta/
 /// What the Meta or fake kernel infers. It takes rejected calls.
 void check_meta(const Trial& trial, Findings& findings);
+/// That kernel alone, as are the two below of this name, for a call that cannot be executed here.
+void check_meta_unexecuted(const Trial& trial, Findings& findings);
 
 // dtype/
 /// The dtypes and shapes that the operator's claims declare.
 void check_declared(const Trial& trial, Findings& findings);
+void check_declared_unexecuted(const Trial& trial, Findings& findings);
 void name_declared_rules(const OperatorInfo& info, const Claims& claims, DtypeTable& table);
 /// Whether a pointwise operator promotes as PyTorch's do.
 void check_promotion(const Trial& trial, Findings& findings);
@@ -44,7 +47,7 @@ void check_autocast(const Trial& trial, Findings& findings);
 void check_grad_dtype(const Trial& trial, Findings& findings);
 
 // backend/
-/// The settings' device against CPU.
+/// Results and gradients on the settings' device against those on CPU.
 void check_backend(const Trial& trial, Findings& findings);
 
 // autograd/
@@ -106,6 +109,7 @@ void check_batched_derivatives(const Trial& trial, Findings& findings);
 void check_functionalize(const Trial& trial, Findings& findings);
 /// One trace with symbolic sizes, against real calls of other sizes.
 void check_symbolic(const Trial& trial, Findings& findings);
+void check_symbolic_unexecuted(const Trial& trial, Findings& findings);
 /// Results and gradients under AOTAutograd.
 void check_compile(const Trial& trial, Findings& findings);
 /// Its registered decompositions.

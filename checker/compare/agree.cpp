@@ -31,7 +31,7 @@ std::string why_unrepeatable(const Reference& reference, Noise noise) {
   return zeroed && gives_the_same(*zeroed, reference) ? "" : "its results depend on what new memory holds";
 }
 
-/// Random values have a dtype and a shape all the same, unless the shape is drawn too.
+/// Random values have a dtype all the same, and a shape unless that is drawn too.
 std::vector<Mismatch> in_steady_forms(std::vector<Mismatch> found, const Outputs& actual,
                                       const Reference& reference) {
   const auto has_other_form = [&](const Outputs& outputs, const Mismatch& one) {
@@ -39,11 +39,18 @@ std::vector<Mismatch> in_steady_forms(std::vector<Mismatch> found, const Outputs
            (*one.tensor >= outputs.tensors.size() ||
             form_difference(outputs.tensors[*one.tensor], reference.outputs.tensors[*one.tensor]));
   };
+  const auto has_other_dtype = [&](const Mismatch& one) {
+    const std::size_t index = one.tensor.value_or(actual.tensors.size());
+    return index < actual.tensors.size() &&
+           actual.tensors[index].scalar_type() != reference.outputs.tensors[index].scalar_type();
+  };
   std::erase_if(found, [&](const Mismatch& one) { return !has_other_form(actual, one); });
   for (std::uint64_t number = 0; !found.empty() && number < kOtherSeeds; ++number) {
     const Variant other = with_other_seed(reference.trial, reference.trial.values(), number);
     const Attempt<Outputs> again = other ? reference.observe(*other) : Raised{};
-    std::erase_if(found, [&](const Mismatch& one) { return !again || has_other_form(*again, one); });
+    std::erase_if(found, [&](const Mismatch& one) {
+      return !has_other_dtype(one) && (!again || has_other_form(*again, one));
+    });
   }
   return found;
 }

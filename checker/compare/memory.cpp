@@ -6,6 +6,7 @@
 #include <span>
 
 #include "checker/compare/values.h"
+#include "checker/variants/layouts.h"
 
 namespace opvet {
 namespace {
@@ -19,6 +20,10 @@ std::span<const std::byte> bytes_of(const at::Tensor& tensor) {
 
 bool has_memory(const at::Tensor& tensor) {
   return tensor.defined() && tensor.layout() == at::kStrided && tensor.is_cpu() && tensor.has_storage();
+}
+
+bool may_overlap(const at::Tensor& tensor) {
+  return may_overlap(TensorValue{.shape = tensor.sizes().vec(), .strides = tensor.strides().vec()});
 }
 
 bool share_memory(const at::Tensor& a, const at::Tensor& b) {

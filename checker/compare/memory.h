@@ -14,6 +14,9 @@ bool has_memory(const at::Tensor& tensor);
 /// The same storage, or two over the same memory, as `from_blob` makes.
 bool share_memory(const at::Tensor& a, const at::Tensor& b);
 
+/// Two of the dense tensor's elements may have the same address.
+bool may_overlap(const at::Tensor& tensor);
+
 /// A defined tensor as it is now.
 class Snapshot {
  public:

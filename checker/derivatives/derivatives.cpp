@@ -61,11 +61,14 @@ bool can_require_grad(const Trial& trial, std::size_t slot) {
 
 Indices candidates_of(const Trial& trial) {
   Indices slots = trial.marked();
-  const bool implied =
-      slots.empty() && trial.settings().variants && std::ranges::none_of(trial.slots(), &Slot::is_out);
+  // A Module marks its parameters itself, which says nothing of the caller's arguments.
+  const auto is_held = [&](std::size_t slot) { return trial.slots()[slot].is_held; };
+  const bool implied = std::ranges::all_of(slots, is_held) && trial.settings().variants &&
+                       std::ranges::none_of(trial.slots(), &Slot::is_out);
   for (std::size_t slot = 0; implied && slot < trial.slots().size(); ++slot) {
-    if (size_of(trial.tensor(slot).dtype) > 1) slots.push_back(slot);
+    if (size_of(trial.tensor(slot).dtype) > 1 && !is_held(slot)) slots.push_back(slot);
   }
+  std::ranges::sort(slots);
   std::erase_if(slots, [&](std::size_t slot) { return !can_require_grad(trial, slot); });
   return slots;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "checker/run/placement.h"
 #include "checker/variants/layouts.h"
 #include "checker/variants/retype.h"
 #include "checker/variants/sweep.h"
@@ -95,6 +96,7 @@ void report_failure(const Trial& trial, const Derivatives& analysis, const Pass&
   const bool lacks_kernels = has_any(trial.call().invented, Invented::RareDtype) && raised.in_pytorch &&
                              is_about(raised, Topic::Unsupported);
   if (is_too_large(trial, raised)) return findings.skipped("a call is too large: " + raised.message);
+  if (std::string why = why_not_here(trial, raised); !why.empty()) return findings.skipped(std::move(why));
   if (lacks_kernels) return findings.not_applicable(raised.message);
   if (is_refusal(raised, trial.info())) return report_refusal(trial, pass.slots, raised, findings);
   Fault fault = Diagnosis(analysis, pass, raised).of(trial);
@@ -131,7 +133,8 @@ bool try_pass(const Trial& trial, const Derivatives& analysis, const Pass& pass,
 
 Sighting& derivative_fault(const Trial& trial, const Indices& slots, const Fault& fault, Findings& findings,
                            std::optional<Raised> raised) {
-  const Variant marked = trial.marked().empty() && !slots.empty()
+  const auto is_held = [&](std::size_t slot) { return trial.slots()[slot].is_held; };
+  const Variant marked = std::ranges::all_of(trial.marked(), is_held) && !slots.empty()
                              ? vary(trial, requiring_grad(trial, trial.values(), slots))
                              : nullptr;
   return findings.fault(marked ? *marked : trial, fault, std::move(raised));

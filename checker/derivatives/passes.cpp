@@ -50,7 +50,7 @@ Attempt<Tensors> run_backward(const Trial& trial, const Graph& graph, const Tens
   Tensors roots;
   for (const std::size_t output : graph.differentiable) roots.push_back(graph.outputs.tensors[output]);
   return attempt(trial, [&] {
-    const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::DispatchKey::AutocastCPU);
+    const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
     // Not backward(), which would accumulate a wrapped gradient into a plain .grad.
     return torch::autograd::grad(roots, graph.leaves, incoming, graph.is_kept, create_graph,
                                  /*allow_unused=*/true);

@@ -1,4 +1,5 @@
 #include "checker/judge/findings.h"
+#include "checker/run/placement.h"
 
 namespace opvet {
 namespace {
@@ -11,7 +12,37 @@ bool lacks_an_optional_tensor(const Trial& trial) {
   return false;
 }
 
+/// opvet chose its shapes, and the kernel may trust its caller with those.
+bool is_doubtful(const Trial& trial, const Overrun& overrun) {
+  const bool is_opvets = trial.call().origin == Origin::Guessed ||
+                         has_any(trial.call().invented, Invented::ZeroDim | Invented::Empty);
+  return is_opvets && may_misfit(trial, overrun);
+}
+
+Fault fault_of_overrun(const Trial& trial, const Raised& raised, const Overrun& overrun, Invented invented) {
+  return {.rule = Rule::LayoutBounds,
+          .concerns = overrun.tensor,
+          .text = raised.message.substr(raised.message.find(' ') + 1),
+          .invented = invented,
+          .doubt = is_doubtful(trial, overrun)
+                       ? "the call was guessed, and its sizes or indices may not fit each other"
+                       : ""};
+}
+
 }  // namespace
+
+bool may_misfit(const Trial& trial, const Overrun& overrun) {
+  bool has_indices = false;
+  for (std::size_t i = 0; i < trial.values().size(); ++i) {
+    has_indices = has_indices || (trial.values()[i].is<std::int64_t>() &&
+                                  trial.info().arguments[i].default_value != trial.values()[i]);
+  }
+  for (std::size_t slot = 0; slot < trial.slots().size(); ++slot) {
+    if (element_count(trial.tensor(slot).shape) > overrun.elements) return true;
+    has_indices = has_indices || kind_of(trial.tensor(slot).dtype) == DtypeKind::Integer;
+  }
+  return has_indices && !overrun.is_unmasked_tail;
+}
 
 void Findings::note(Status status, std::string why) {
   if (status <= status_ && !reason_.empty()) return;
@@ -25,11 +56,20 @@ void Findings::undecided(const std::string& part, const std::string& why) {
 }
 
 Sighting& Findings::fault(const Trial& trial, const Fault& fault, std::optional<Raised> raised) {
+  if (std::string why = raised ? why_not_here(trial, *raised) : ""; !why.empty()) {
+    skipped(std::move(why));
+    return discarded_.emplace_back();
+  }
+  // A kernel that ignores strides overruns too, and that is the better name for it.
+  const bool is_overrun = raised && raised->overrun && fault.rule != Rule::LayoutStrided;
+  const Fault seen = is_overrun ? fault_of_overrun(trial, *raised, *raised->overrun, fault.invented) : fault;
   const bool as_written = (trial.changes() | fault.invented) - Invented::RequiresGrad == Invented::Nothing;
-  return sightings_.emplace_back(Sighting{
-      .finding = make_finding(trial.info(), trial.subject().claims, trial.call(), trial.seed(), fault),
-      .raised = std::move(raised),
-      .as_written = as_written});
+  Finding finding = make_finding(trial.info(), trial.subject().claims, trial.call(), trial.seed(), seen);
+  if (is_overrun) finding.help = "mask it with `offsets < size`, or check the sizes before the launch";
+  return sightings_.emplace_back(Sighting{.finding = std::move(finding),
+                                          .raised = std::move(raised),
+                                          .cause_is_known = is_overrun,
+                                          .as_written = as_written});
 }
 
 void Findings::rejected(const Trial& trial, Promise promise) {
@@ -42,6 +82,15 @@ void Findings::rejected(const Trial& trial, Promise promise) {
     return;
   }
   const bool vouched = promise == Promise::Origin && is_vouched_for(trial.call());
+  if (raised.overrun) {
+    if (!is_doubtful(trial, *raised.overrun)) fault(trial, {}, raised);
+    return;
+  }
+  if (promise == Promise::Baseline && !why_not_here(trial, raised).empty()) {
+    const std::string text = "no longer runs a call of the baseline, as " + why_not_here(trial, raised);
+    fault(trial, {.rule = Rule::RuntimeRejects, .text = text}).cause_is_known = true;
+    return;
+  }
   // On a call that nobody promised, a TypeError or a KeyError is just a careless way to say no.
   const bool accident =
       !is_on_purpose(raised, trial.info()) &&

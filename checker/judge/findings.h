@@ -22,6 +22,9 @@ struct Sighting {
   bool as_written = false;  ///< The call that the checks were given shows it, and not only a variant.
 };
 
+/// The overrun may be the call's fault: its sizes, or its indices, need not fit each other.
+bool may_misfit(const Trial& trial, const Overrun& overrun);
+
 class Findings {
  public:
   Findings() = default;
@@ -44,7 +47,9 @@ class Findings {
   /// What holds for many operators, and is said once for the whole run.
   void note_on_run(std::string_view text) { run_notes_.emplace_back(text); }
 
-  /// `trial` is the call or variant that shows it. The result stays valid, for adding detail.
+  /// `trial` is the call or variant that shows it. The result stays valid, for adding detail. If `raised`
+  /// says that it cannot run here, that is a gap and no fault. If it is a kernel's overrun, that is the
+  /// fault.
   Sighting& fault(const Trial& trial, const Fault& fault, std::optional<Raised> raised = {});
 
   /// A rejected call is a fault if the operator raised by accident, or if somebody promised that it would
@@ -71,6 +76,7 @@ class Findings {
   std::string remark_;
   std::vector<std::string> run_notes_;
   std::deque<Sighting> sightings_;
+  std::deque<Sighting> discarded_;
   DtypeTable dtypes_;
   std::map<std::string, std::string> parts_;
   std::vector<double> results_;

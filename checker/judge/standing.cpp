@@ -88,6 +88,15 @@ struct Evidence {
     return untied.empty() ? "" : fmt::format("the spec gives {} the dtype of another argument", untied);
   }
 
+  std::string of_a_module() const {
+    const auto is_narrow_and_held = [&](std::size_t argument, const TensorValue& tensor) {
+      return info.arguments[argument].is_held && is_inexact(tensor.dtype) && size_of(tensor.dtype) < 4;
+    };
+    return has_any(invented, Invented::Autocast) && !argument_where(is_narrow_and_held).empty()
+               ? "opvet put a Module that holds half precision under autocast"
+               : "";
+  }
+
   /// It may be a divisor, as in `tanh(x / cap)`, whose results are finite and whose gradient cannot be.
   std::string of_a_guessed_zero() const {
     for (std::size_t i = 0; call.origin == Origin::Guessed && fault.is_not_finite && i < values.size(); ++i) {
@@ -148,7 +157,8 @@ struct Evidence {
   std::string why_exotic() const {
     for (const auto test :
          {&Evidence::of_the_operator, &Evidence::of_the_changes, &Evidence::of_a_backward_operator,
-          &Evidence::of_the_guess, &Evidence::of_a_guessed_zero, &Evidence::of_guessed_extents}) {
+          &Evidence::of_a_module, &Evidence::of_the_guess, &Evidence::of_a_guessed_zero,
+          &Evidence::of_guessed_extents}) {
       if (std::string why = (this->*test)(); !why.empty()) return why;
     }
     return {};

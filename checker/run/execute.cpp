@@ -13,6 +13,26 @@ void point_at(c10::Device device, const Trial& trial, torch::jit::Stack& stack) 
   }
 }
 
+const Subject& subject_of(const Trial& trial, const Target& target) {
+  return target.subject != nullptr ? *target.subject : trial.subject();
+}
+
+torch::jit::Stack stack_for(const Trial& trial, const Tensors& tensors, const Target& target) {
+  torch::jit::Stack stack = trial.arguments().stack(tensors);
+  if (target.device) point_at(*target.device, trial, stack);
+  if (target.subject != nullptr) {
+    stack.resize(target.inputs);
+    stack.insert(stack.end(), target.outs.begin(), target.outs.end());
+  }
+  return stack;
+}
+
+Outputs outputs_in(const torch::jit::Stack& stack, const Trial& trial, const Tensors& tensors,
+                   const Target& target) {
+  return target.subject != nullptr ? collect_outputs(stack, {}, {})
+                                   : collect_outputs(stack, trial.slots(), tensors);
+}
+
 bool borrows_from(const at::Tensor& output, const Tensors& inputs) {
   if (output.storage().resizable()) return false;
   const auto address = [](const at::Tensor& one) {
@@ -31,19 +51,24 @@ Attempt<Outputs> execute(const Trial& trial, Tensors tensors, const Target& targ
     if (trial.slots()[i].written && tensors[i].requires_grad() && tensors[i].is_leaf())
       tensors[i] = tensors[i].clone();
   }
-  torch::jit::Stack stack = trial.arguments().stack(tensors);
-  if (target.device) point_at(*target.device, trial, stack);
-  if (target.subject != nullptr) {
-    stack.resize(target.inputs);
-    stack.insert(stack.end(), target.outs.begin(), target.outs.end());
+  if (const auto device = trial.subject().device; device && !target.device) {
+    return attempt(trial, [&] {
+      const Transfer transfer(tensors, *device);
+      Target there = target;
+      there.device = device;
+      there.outs = Transfer(target.outs, *device).tensors();
+      torch::jit::Stack stack = stack_for(trial, transfer.tensors(), there);
+      subject_of(trial, there).invoke(stack);
+      return transfer.back(outputs_in(stack, trial, transfer.tensors(), there));
+    });
   }
+  torch::jit::Stack stack = stack_for(trial, tensors, target);
   const auto done = attempt(trial, [&] {
-    (target.subject != nullptr ? *target.subject : trial.subject()).invoke(stack);
+    subject_of(trial, target).invoke(stack);
     return true;
   });
   if (!done) return done.raised();
-  return target.subject != nullptr ? collect_outputs(stack, {}, {})
-                                   : collect_outputs(stack, trial.slots(), tensors);
+  return outputs_in(stack, trial, tensors, target);
 }
 
 Attempt<Outputs> execute(const Trial& trial) {

@@ -4,6 +4,7 @@
 
 #include <type_traits>
 
+#include "checker/run/on_device.h"
 #include "checker/run/scope.h"
 #include "checker/run/trial.h"
 
@@ -14,14 +15,19 @@ namespace opvet {
 template <class F>
 Attempt<std::invoke_result_t<F>> attempt(const Trial& trial, const F& run) {
   const ExecutionScope scope(trial);
-  try {
-    return run();
-  } catch (...) {
-    return describe_exception();
-  }
+  if (trial.subject().device) start_on_device(trial);
+  auto outcome = [&]() -> Attempt<std::invoke_result_t<F>> {
+    try {
+      return run();
+    } catch (...) {
+      return describe_exception();
+    }
+  }();
+  if (trial.subject().device) finish_on_device(trial);
+  return outcome;
 }
 
-/// Where an execution goes, if not to the trial's subject on CPU.
+/// Where an execution goes, if not to the trial's subject.
 struct Target {
   /// Another form of the operator. It gets the first `inputs` arguments, and then `outs`.
   const Subject* subject = nullptr;

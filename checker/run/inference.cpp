@@ -14,16 +14,6 @@ namespace {
 
 using Answer = Inference::Answer;
 
-at::Tensor to_meta(const at::Tensor& tensor) {
-  const auto extent = static_cast<std::int64_t>(tensor.storage().nbytes() / tensor.itemsize());
-  at::Tensor meta(at::detail::empty_meta({extent}, tensor.scalar_type()));
-  meta.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(),
-                                                    tensor.storage_offset());
-  meta._set_conj(tensor.is_conj());
-  meta._set_neg(tensor.is_neg());
-  return meta;
-}
-
 Attempt<ResultForms> run_meta(const Trial& trial) {
   Tensors tensors;
   for (const at::Tensor& tensor : trial.arguments().originals()) tensors.push_back(to_meta(tensor));
@@ -53,6 +43,16 @@ Inference interpret(const OperatorInfo& info, Attempt<ResultForms> forms) {
 }
 
 }  // namespace
+
+at::Tensor to_meta(const at::Tensor& tensor) {
+  const auto extent = static_cast<std::int64_t>(tensor.storage().nbytes() / tensor.itemsize());
+  at::Tensor meta(at::detail::empty_meta({extent}, tensor.scalar_type()));
+  meta.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(),
+                                                    tensor.storage_offset());
+  meta._set_conj(tensor.is_conj());
+  meta._set_neg(tensor.is_neg());
+  return meta;
+}
 
 bool is_tagged_data_dependent(const OperatorInfo& info) {
   return info.has_tag("dynamic_output_shape") || info.has_tag("data_dependent_output");

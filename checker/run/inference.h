@@ -27,6 +27,9 @@ struct Inference {
   bool inferred() const { return answer == Answer::Inferred; }
 };
 
+/// A Meta tensor with the dense one's dtype, layout and bits.
+at::Tensor to_meta(const at::Tensor& tensor);
+
 /// Whether the call can be made on Meta tensors at all.
 bool can_infer(const Trial& trial);
 

@@ -48,6 +48,11 @@ struct Interpreter {
   Location (*locate)() = nullptr;
   void (*collect_garbage)() = [] {};
 
+  /// The launches, loads and stores in Triton's interpreter so far.
+  std::int64_t (*kernel_steps)() = []() -> std::int64_t { return 0; };
+
+  /// Calls the Python subject that `info` describes.
+  Invoke (*find_subject)(const OperatorInfo& info) = nullptr;
   /// Finds `module:function`. It throws InputError.
   Invoke (*find_function)(const OperatorInfo& info, const std::string& name) = nullptr;
   std::vector<Decomposition> (*decompositions)(const OperatorInfo& info) = nullptr;

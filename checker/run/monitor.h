@@ -10,6 +10,12 @@ class DataPtr;
 
 namespace opvet {
 
+/// The device under test is broken for the rest of the process. It is no std::exception, so that no check
+/// takes it for opvet's own failure.
+struct DeviceFault {
+  std::string text;
+};
+
 /// Told what is about to run, so that whoever outlives a crash knows what caused it. This one does nothing.
 class Monitor {
  public:
@@ -23,6 +29,9 @@ class Monitor {
   virtual void set_running(bool /*running*/) {}
   /// The last execution's result lies in this memory, which is kept while other calls run.
   virtual void keeping(const c10::DataPtr& /*memory*/) {}
+  /// Does not return.
+  // NOLINTNEXTLINE(hicpp-exception-baseclass,bugprone-std-exception-baseclass)
+  virtual void device_failed(const std::string& text) { throw DeviceFault{text}; }
   /// Whether this variant is known to kill the process.
   virtual bool is_fatal(const Call& /*call*/) { return false; }
 
@@ -39,6 +48,7 @@ class SideMonitor : public Monitor {
   explicit SideMonitor(Monitor& outer) : outer_(outer) {}
 
   void set_running(bool running) override { outer_.set_running(running); }
+  void device_failed(const std::string& text) override { outer_.device_failed(text); }
 
  private:
   Monitor& outer_;

@@ -29,7 +29,8 @@ Outputs collect_outputs(const torch::jit::Stack& results, const std::vector<Slot
   Outputs outputs;
   for (int result = 0; const c10::IValue& value : results) flatten(value, result++, -1, outputs);
   for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-    if (!slots[slot].written) continue;
+    // A Module's buffers are its own business, and its reference need not have them.
+    if (!slots[slot].written || slots[slot].is_held) continue;
     const auto returned = std::ranges::find_if(
         outputs.tensors, [&](const at::Tensor& tensor) { return tensor.is_same(inputs[slot]); });
     const auto index = static_cast<std::size_t>(returned - outputs.tensors.begin());

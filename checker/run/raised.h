@@ -11,6 +11,13 @@
 
 namespace opvet {
 
+/// A kernel in Triton's interpreter reached outside a tensor's memory.
+struct Overrun {
+  std::string tensor;  ///< As the kernel names it.
+  std::int64_t elements = 0;
+  bool is_unmasked_tail = false;  ///< A block starts within the tensor, runs past its end, and has no mask.
+};
+
 struct Raised {
   enum class Manner : std::uint8_t {
     Statement,  ///< A `raise` in Python.
@@ -25,6 +32,7 @@ struct Raised {
   /// It began in PyTorch, or in compiled code that Python called, and not in the author's own lines.
   bool in_pytorch = false;
   Backtrace backtrace;
+  std::optional<Overrun> overrun;
 };
 
 /// A T, or what the operator threw in place of making one.
@@ -67,10 +75,18 @@ enum class Topic : std::uint8_t {
   NoMetaKernel,
   OutOfMemory,
   NoVmapRule,        ///< Or another thing that vmap needs and nobody promised.
+  Restricted,        ///< "only batch dimension 0 is supported"
   NoFunctionalForm,  ///< Of an operator outside ATen that writes or returns a view.
   CompositeFault,    ///< A transform met a read of a value or of memory, or a write that it cannot follow.
   WritesCaptured,    ///< A traced function wrote a tensor that is not among its arguments.
   Overwritten,       ///< Autograd noticed that a saved tensor had changed.
+  GradientShape,     ///< Autograd got a gradient in another shape than its argument's.
+  InterpreterLimit,  ///< Triton's interpreter cannot do what the compiler can.
+  NoKernel,          ///< For the backend of its arguments.
+  NoGpu,             ///< It called into CUDA, or launched a compiled Triton kernel.
+  WantsCuda,         ///< It checked that its arguments are on a GPU.
+  Devices,
+  NoBackwardHere,  ///< The autograd engine cannot start, whatever the graph.
 };
 
 bool is_about(const Raised& raised, Topic topic);

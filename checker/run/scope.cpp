@@ -32,7 +32,8 @@ ExecutionScope::ExecutionScope(const Trial& trial)
       autograd_(c10::AutogradState::get_tls_state()),
 
       junk_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_junk_fill, trial.fill() == Fill::Junk)),
-      zero_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_zero_fill, trial.fill() == Fill::Zero)) {
+      zero_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_zero_fill, trial.fill() == Fill::Zero)),
+      kernel_steps_(interpreter().kernel_steps()) {
   interpreter().forget_error();
   Monitor& monitor = trial.monitor();
   outer_.read();
@@ -53,6 +54,7 @@ ExecutionScope::ExecutionScope(const Trial& trial)
 
 ExecutionScope::~ExecutionScope() {
   trial_.monitor().set_running(false);
+  trial_.kernel_steps_ += interpreter().kernel_steps() - kernel_steps_;
   for (const std::string_view change : inner_.changes()) trial_.left_changed_.insert(change);
   // The cache holds casts of this execution's tensors, wrappers among them.
   at::autocast::clear_cache();

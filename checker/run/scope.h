@@ -29,6 +29,7 @@ class ExecutionScope {
   ProcessState inner_;
   bool junk_fill_;
   bool zero_fill_;
+  std::int64_t kernel_steps_;
   std::optional<InnerCalls> inner_calls_;
 };
 

@@ -77,6 +77,9 @@ class Trial {
   /// The same for the plain execution alone, which may be the first of the process.
   const std::set<std::string_view>& left_changed_plainly() const { return left_changed_plainly_; }
 
+  /// What its executions so far have done in Triton's interpreter: launches, loads and stores.
+  std::int64_t kernel_steps() const { return kernel_steps_; }
+
  private:
   friend class ExecutionScope;
   // These two fill the members below on first use.
@@ -98,6 +101,7 @@ class Trial {
   mutable std::shared_ptr<Sweep> sweep_;
   mutable std::set<std::string_view> left_changed_;
   mutable std::set<std::string_view> left_changed_plainly_;
+  mutable std::int64_t kernel_steps_ = 0;
 };
 
 /// opvet made the call large, and memory ran out. That is nobody's fault.

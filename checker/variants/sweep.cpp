@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "checker/run/placement.h"
 #include "checker/variants/retype.h"
 
 namespace opvet {
@@ -87,7 +88,8 @@ void Sweep::add_autocast_pair(Change change, std::vector<Value> values, Dtype lo
 
 const Case* Sweep::extra(Change change, std::vector<Value> values, const Context& context) {
   Variant variant = vary(trial_, std::move(values), context);
-  if (!variant) return nullptr;
+  if (!variant || (!variant->accepted() && !why_not_here(*variant, variant->rejection()).empty()))
+    return nullptr;
   return &all_.emplace_back(*variants_.emplace_back(std::move(variant)), change);
 }
 

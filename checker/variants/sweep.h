@@ -54,7 +54,8 @@ class Sweep {
   /// treats differently.
   const std::vector<AutocastPair>& autocast_pairs();
 
-  /// Executes other values once, outside both lists. Null if they cannot be built or are known to be fatal.
+  /// Executes other values once, outside both lists. Null if they cannot be built, cannot run here, or are
+  /// known to be fatal.
   const Case* extra(Change change, std::vector<Value> values, const Context& context);
 
   /// What `cases()` gave; empty if nobody has asked.

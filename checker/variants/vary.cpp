@@ -13,6 +13,11 @@ namespace {
 constexpr std::int64_t kThoroughCalls = 16;
 constexpr std::int64_t kThoroughBriefCalls = 2;
 
+/// An execution in Triton's interpreter takes a thousand times as long as a compiled kernel's.
+bool is_brief(const Trial& trial) {
+  return trial.subject().claims.brief || trial.settings().triton_interpreter;
+}
+
 Variant make_variant(const Trial& trial, std::vector<Value> values, const Context& context, Fill fill,
                      Invented changes = Invented::Nothing) {
   const Call& base = trial.call();
@@ -84,13 +89,13 @@ std::vector<Value> with_permuted_strides(const Trial& trial) {
 bool is_thorough(const Trial& trial) {
   if (has_any(trial.call().invented, kFarChanges)) return false;
   return trial.call().origin == Origin::Given ||
-         trial.position() < (trial.subject().claims.brief ? kThoroughBriefCalls : kThoroughCalls);
+         trial.position() < (is_brief(trial) ? kThoroughBriefCalls : kThoroughCalls);
 }
 
 bool gets_costly_checks(const Trial& trial) {
   if (has_any(trial.call().invented, kFarChanges)) return false;
   if (trial.call().origin == Origin::Given || trial.position() == 0) return true;
-  return !trial.subject().claims.brief && trial.position() % (is_thorough(trial) ? 4 : 64) == 0;
+  return !is_brief(trial) && trial.position() % (is_thorough(trial) ? 4 : 64) == 0;
 }
 
 bool is_due(const Trial& trial, std::int64_t variant, std::int64_t period) {

@@ -94,6 +94,7 @@ bool Derivation::uses(Source::Kind kind) const {
 }
 
 std::optional<Derivation> derivation_of(const OperatorInfo& info) {
+  if (info.is_python()) return std::nullopt;
   const std::string name(info.base_name());
   const std::string space = std::string(info.name_space()) + "::";
   const std::string bare = name.substr(space.size());

@@ -113,6 +113,25 @@ void widen_weights(Prober& prober, Sketch& sketch) {
   }
 }
 
+/// A kernel reads a vector of weights out of a matrix without a word, and its backward then returns a vector.
+void narrow_to_fit_gradients(Prober& prober, Sketch& sketch) {
+  constexpr std::size_t kMostTensors = 4;
+  const std::size_t count = std::min(inputs_of(sketch).size(), kMostTensors + 1);
+  const bool may_launch = prober.probe(sketch).steps > 0 || prober.executor().has_device();
+  if (count < 2 || !may_launch || is_pytorchs(prober.info())) return;
+  for (const Shape& narrow : {Shape{kFirstSize}, Shape{1}}) {
+    for (std::size_t chosen = 0; chosen < std::size_t{1} << count; chosen += 2) {
+      Sketch candidate = sketch;
+      for (std::size_t i = 1; i < count; ++i) {
+        if (((chosen >> i) & 1U) != 0) inputs_of(candidate)[i]->shape = narrow;
+      }
+      if (!prober.is_differentiable(candidate)) continue;
+      sketch = std::move(candidate);
+      return prober.require_fitting_gradients();
+    }
+  }
+}
+
 /// Integers are taken for indices until it is plain that they are just numbers.
 void free_integers(Prober& prober, Sketch& sketch) {
   const TensorValue* primary = primary_of(sketch);
@@ -177,6 +196,7 @@ Discovery discover(Prober& prober) {
   const std::int64_t size = brief ? 1 : std::clamp<std::int64_t>(std::ssize(start), 1, 4);
   SearchResult result = search(prober, start, {effort.search_probes * size / 4, effort.patience * size / 4});
   Discovery discovery;
+  if (!prober.why_not_here().empty()) return {.failure = prober.why_not_here()};
   if (!result.accepted) {
     const std::string cause = prober.halt().empty() ? first_line(result.error) : prober.halt();
     discovery.failure =
@@ -189,6 +209,7 @@ Discovery discover(Prober& prober) {
   discovery.least = improve(prober, std::move(*result.accepted));
   learn_dims(prober, discovery.least);
   widen_weights(prober, discovery.least);
+  narrow_to_fit_gradients(prober, discovery.least);
   free_integers(prober, discovery.least);
   if (std::optional<Sketch> classes = with_class_target(prober, discovery.least)) {
     discovery.sketches.push_back(std::exchange(discovery.least, std::move(*classes)));

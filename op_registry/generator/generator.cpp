@@ -20,18 +20,18 @@ std::optional<Derivation> usable_derivation(const OperatorInfo& info, const Spec
 
 }  // namespace
 
-std::string source_of_calls(const OperatorInfo& info, const SpecSet& specs) {
+std::string source_of_calls(const OperatorInfo& info, const SpecSet& specs, bool has_device) {
   if (generates_calls(specs, info)) return "spec";
   if (usable_derivation(info, specs)) return "derived";
-  return reason_not_to_guess(info) ? "none" : "guessed";
+  return reason_not_to_guess(info, has_device) ? "none" : "guessed";
 }
 
 std::unique_ptr<Generator> make_generator(const OperatorInfo& info, const SpecSet& specs, Executor& executor,
                                           std::uint64_t seed) {
-  if (generates_calls(specs, info)) return make_spec_generator(info, specs, executor, seed);
+  if (generates_calls(specs, info)) return make_spec_generator(info.as_called(), specs, executor, seed);
   std::optional<Derivation> derivation = usable_derivation(info, specs);
   const bool brief = specs.claims_for(info).brief;
-  if (!derivation) return make_guesser(info, executor, brief);
+  if (!derivation) return make_guesser(info.as_called(), executor, brief);
   std::unique_ptr<Generator> base = make_generator(*derivation->base, specs, executor, seed);
   return make_derived_generator(info, std::move(*derivation), std::move(base), executor, seed, brief);
 }

@@ -38,7 +38,7 @@ class Generator {
 };
 
 /// `spec`, `derived`, `guessed` or `none`. Runs no operator.
-std::string source_of_calls(const OperatorInfo& info, const SpecSet& specs);
+std::string source_of_calls(const OperatorInfo& info, const SpecSet& specs, bool has_device = false);
 
 /// The generator for that source. It keeps the references, and may probe through `executor`.
 std::unique_ptr<Generator> make_generator(const OperatorInfo& info, const SpecSet& specs, Executor& executor,

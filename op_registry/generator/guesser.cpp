@@ -28,7 +28,7 @@ Latitude latitude_of(const Part& part) {
 class Guesser final : public Generator {
  public:
   Guesser(const OperatorInfo& info, Executor& executor, bool brief) : prober_(info, executor, brief) {
-    if (std::optional<std::string> reason = reason_not_to_guess(info))
+    if (std::optional<std::string> reason = reason_not_to_guess(info, executor.has_device()))
       discovery_ = Discovery{.failure = std::move(*reason)};
   }
 

@@ -6,6 +6,14 @@
 #include "op_registry/generator/safety.h"
 
 namespace opvet {
+namespace {
+
+/// Enough to try every kind of tensor, and a few other dtypes.
+constexpr int kMostNotHere = 12;
+/// A launch in Triton's interpreter takes milliseconds.
+constexpr int kMostFutileLaunches = 400;
+
+}  // namespace
 
 std::optional<Call> Prober::call_for(const Sketch& sketch) const {
   SeededChooser chooser(0);
@@ -19,7 +27,10 @@ const Probe& Prober::probe(const Sketch& sketch) {
   const std::optional<Call> call = call_for(sketch);
   if (!call) return untried_;
   ++probes_;
-  Probe answer = executor_.probe(*call, ProbeDepth::Forward);
+  Probe answer = executor_.probe(*call, depth_);
+  if (answer.accepted() && answer.misfits)
+    answer = {.error = "backward shows that its sizes do not fit", .steps = answer.steps};
+  note_futility(answer);
   // The operator never saw such a call, so the error says nothing about it.
   if (answer.answer == Probe::Answer::Unbuildable) answer.error.clear();
   if (answer.killed()) {
@@ -31,6 +42,22 @@ const Probe& Prober::probe(const Sketch& sketch) {
     halt_ = "it seems to use files or the network: " + first_line(answer.error);
   }
   return answers_.emplace(std::move(key), std::move(answer)).first->second;
+}
+
+void Prober::note_futility(const Probe& answer) {
+  has_accepted_ = has_accepted_ || answer.accepted();
+  if (has_accepted_) return;
+  const bool is_not_here = answer.answer == Probe::Answer::NotHere;
+  futility_ += is_not_here ? kMostFutileLaunches / kMostNotHere : answer.steps > 0 ? 1 : 0;
+  if (futility_ < kMostFutileLaunches) return;
+  halted_for_good_ = true;
+  halt_ = first_line(answer.error);
+  if (is_not_here) why_not_here_ = answer.error;
+}
+
+bool Prober::is_differentiable(const Sketch& sketch) {
+  const std::optional<Call> call = accepts(sketch) ? call_for(sketch) : std::nullopt;
+  return call && executor_.probe(*call, ProbeDepth::Backward).differentiable;
 }
 
 void Prober::allow_crashes(int count) {

@@ -35,9 +35,20 @@ class Prober {
   /// Lets it go on for that many more crashes, if crashes were why it halted.
   void allow_crashes(int count);
 
+  /// Why the operator cannot run here, once several probes have said so and none was accepted.
+  const std::string& why_not_here() const { return why_not_here_; }
+
+  /// Whether backward runs on the sketch, and gives gradients that fit.
+  bool is_differentiable(const Sketch& sketch);
+  /// A kernel checks few sizes, and may show only in backward that they do not fit. From now on such a sketch
+  /// counts as rejected.
+  void require_fitting_gradients() { depth_ = ProbeDepth::Backward; }
+
   std::int64_t probes() const { return probes_; }
 
  private:
+  void note_futility(const Probe& answer);
+
   const OperatorInfo& info_;
   Executor& executor_;
   bool brief_;
@@ -47,6 +58,10 @@ class Prober {
   bool halted_for_good_ = false;
   int crashes_left_ = 0;
   std::int64_t probes_ = 0;
+  ProbeDepth depth_ = ProbeDepth::Forward;
+  std::string why_not_here_;
+  int futility_ = 0;
+  bool has_accepted_ = false;
 };
 
 /// The elements of all the outputs, added up.

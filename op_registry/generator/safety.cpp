@@ -55,7 +55,7 @@ bool may_run_on_cpu(const OperatorInfo& info) {
 
 }  // namespace
 
-std::optional<std::string> reason_not_to_guess(const OperatorInfo& info) {
+std::optional<std::string> reason_not_to_guess(const OperatorInfo& info, bool has_device) {
   const std::vector<std::string> words = words_and_pairs(info.base_name());
   if (is_collective(info, words))
     return "its name or schema suggests that it communicates with other processes, so no call is guessed";
@@ -70,9 +70,9 @@ std::optional<std::string> reason_not_to_guess(const OperatorInfo& info) {
                          argument.type.text);
     }
   }
-  if (may_run_on_cpu(info)) return std::nullopt;
+  if (may_run_on_cpu(info) || (has_device && info.needs_device())) return std::nullopt;
   if (info.kernels.empty()) return "it has no kernel";
-  return fmt::format("it has no CPU kernel, only {}", fmt::join(info.kernels, ", "));
+  return "it " + why_no_cpu_kernel(info);
 }
 
 bool reaches_outside(std::string_view error) {

@@ -10,7 +10,7 @@
 namespace opvet {
 
 /// Why no call of the operator is guessed, judging by its schema and kernels; nothing if calls may be.
-std::optional<std::string> reason_not_to_guess(const OperatorInfo& info);
+std::optional<std::string> reason_not_to_guess(const OperatorInfo& info, bool has_device = false);
 
 /// Whether an error shows that the operator took an argument for a file, an address or a process group.
 bool reaches_outside(std::string_view error);

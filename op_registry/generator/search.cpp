@@ -109,7 +109,9 @@ class Search {
 
     const Probe& answer = prober_.probe(next);
     if (merit_of(answer) > 0) return next;
-    if (answer.answer != Probe::Answer::Rejected || answer.error.empty()) return std::nullopt;
+    const bool is_obstacle =
+        answer.answer == Probe::Answer::Rejected || answer.answer == Probe::Answer::NotHere;
+    if (!is_obstacle || answer.error.empty()) return std::nullopt;
     if (answer.error == lead.error) {
       lead.drift = drifting ? (lead.drift + 1) % kLongestDrift : 1;
       lead.drifted = std::move(next);

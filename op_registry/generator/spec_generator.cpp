@@ -70,6 +70,7 @@ class SpecGenerator final : public Generator {
           covered.merge(best->traits);
           chosen.push_back(std::move(call));
         } else {
+          if (probe.answer == Probe::Answer::NotHere) why_not_here_ = probe.error;
           rejection_ = probe.error.empty() ? "the process died" : probe.error;
           if (!probe.killed()) rejected.push_back(std::move(call));
         }
@@ -119,6 +120,7 @@ class SpecGenerator final : public Generator {
   }
 
   std::string failure() const override {
+    if (!why_not_here_.empty()) return why_not_here_;
     if (rejection_.empty()) return fmt::format("its spec gives no call: {}", dead_end_);
     return fmt::format("it rejects the calls of its spec ({}:{}): {}", spec_->where.file, spec_->where.line,
                        rejection_);
@@ -168,6 +170,7 @@ class SpecGenerator final : public Generator {
   std::uint64_t far_draw_ = 0;  ///< The draw that `free_sizes` chose.
   std::string dead_end_;
   std::string rejection_;
+  std::string why_not_here_;
 };
 
 }  // namespace

@@ -81,7 +81,7 @@ void infer_claims(const Expression& expression, ArgumentClaims& claims) {
 
 void add_argument_claims(Claims& claims, const OperatorSpec& spec, const OperatorInfo& info) {
   for (const Parameter& argument : info.arguments) {
-    if (argument.type.kind != TypeKind::Tensor) continue;
+    if (!argument.type.may_hold_tensors()) continue;
     const auto names_it = [&](const Mention& mention) { return mention.name == argument.name; };
     ArgumentClaims claimed = claims.argument(argument.name);
     const Definition* definition = spec.describes_calls ? spec.find(argument.name) : nullptr;
@@ -191,7 +191,9 @@ void add_claims(Claims& claims, const std::shared_ptr<const OperatorSpec>& spec,
     claims.reference_where = spec->reference->where;
   }
   add_argument_claims(claims, *spec, info);
-  const std::size_t count = std::min(spec->outputs.size(), info.returns.size());
+  for (const Mention& argument : spec->mutates_args) claims.written.push_back(argument.name);
+  const std::size_t count =
+      info.is_python() ? spec->outputs.size() : std::min(spec->outputs.size(), info.returns.size());
   claims.outputs.resize(std::max(count, claims.outputs.size()));
   for (std::size_t i = 0; i < count; ++i) add_output_claims(claims.outputs[i], spec->outputs[i], spec, info);
 }

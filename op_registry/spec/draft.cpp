@@ -249,7 +249,7 @@ std::string draft_spec(const OperatorInfo& info, const std::vector<Call>& accept
   for (const Call& call : accepted) calls.push_back(bind_call(info, call));
   std::string schema = info.schema;
   std::ranges::replace(schema, '\n', ' ');
-  const std::string name = info.overload().empty() ? info.name + ".default" : info.name;
+  const std::string name = info.overload().empty() && !info.is_python() ? info.name + ".default" : info.name;
   const std::string head = fmt::format("\n# {}\n[[operator]]\nname = {}\n", schema, toml_string(name));
   if (calls.empty()) return head + blank_arguments(info);
   const std::string arguments = Drafter(info, std::move(calls)).arguments();

@@ -19,10 +19,24 @@ using Operators = std::vector<const OperatorInfo*>;
 
 constexpr int kTrialDraws = 24;
 
+void add_python_subjects(const Mention& pattern, Operators& operators) {
+  try {
+    for (const std::string& name : python_subjects_matching(pattern.name))
+      operators.push_back(&get_operator(name).as_called());
+  } catch (const InputError& error) {
+    throw InputError(pattern.where, error.what());
+  }
+}
+
 Operators operators_of(const OperatorSpec& spec, const std::vector<std::string>& names) {
   Operators operators;
   for (const auto& [pattern, where] : spec.patterns) {
     const std::size_t before = operators.size();
+    if (is_python_name(pattern) &&
+        std::ranges::none_of(names, [&](const auto& op) { return matches(pattern, op); })) {
+      add_python_subjects({pattern, where}, operators);
+      continue;
+    }
     const std::string prefix = pattern.substr(0, pattern.find_first_of("*?[.\\"));
     for (auto name = std::ranges::lower_bound(names, prefix);
          name != names.end() && name->starts_with(prefix); ++name) {
@@ -49,6 +63,7 @@ class EntryCheck {
     for (const auto& [name, definition] : spec_.args) argument({name, definition.where});
     for (const Mention& mention : spec_.not_differentiable) argument(mention);
     for (const Mention& mention : spec_.keeps_dtype) argument(mention);
+    for (const Mention& mention : spec_.mutates_args) written(mention);
     for (const auto& [mention, structure] : spec_.structures) argument(mention);
     for (const auto* definitions : {&spec_.args, &spec_.lets}) {
       for (const auto& [name, definition] : *definitions) names(definition);
@@ -69,9 +84,19 @@ class EntryCheck {
                                                 mention.name, did_you_mean(mention.name, arguments_)));
   }
 
+  void written(const Mention& mention) const {
+    argument(mention);
+    if (std::ranges::all_of(operators_, &OperatorInfo::is_python)) return;
+    throw InputError(mention.where,
+                     "mutates_args is for Python subjects: an operator's schema says what it writes");
+  }
+
   void output(std::size_t place) {
     const OutputSpec& output = spec_.outputs[place];
-    if (std::ranges::none_of(operators_, [&](const auto* info) { return place < info->returns.size(); })) {
+    const auto may_have_it = [&](const auto* info) {
+      return info->is_python() || place < info->returns.size();
+    };
+    if (std::ranges::none_of(operators_, may_have_it)) {
       throw InputError(output.where, fmt::format("{} has no output {}", operators_[0]->name, place));
     }
     if (output.shape) names(*output.shape);
@@ -143,7 +168,11 @@ class EntryCheck {
 
 void check_spec(const SpecFile& file) {
   const std::vector<std::string> names = operator_names();
-  for (const OperatorSpec& spec : file.entries) EntryCheck(spec, operators_of(spec, names)).run();
+  for (const OperatorSpec& spec : file.entries) {
+    // One spec may serve several programs, and each has only some of its Python subjects.
+    if (Operators operators = operators_of(spec, names); !operators.empty())
+      EntryCheck(spec, std::move(operators)).run();
+  }
 }
 
 }  // namespace opvet

@@ -93,7 +93,7 @@ class Reader {
       if (name.starts_with("torch.ops.")) {
         name = canonical_operator_name(name) + (name.ends_with(".default") ? ".default" : "");
       }
-      if (name.find("::") == std::string::npos) name.insert(0, namespace_);
+      if (name.find(':') == std::string::npos) name.insert(0, namespace_);
     }
     return found;
   }
@@ -178,7 +178,7 @@ class Reader {
   OperatorSpec operator_entry(const toml::table& entry) const {
     refuse_other_keys(entry,
                       {"name", "args", "let", "require", "returns", "not_differentiable", "keeps_dtype",
-                       "structure", "tolerance", "random", "brief", "reference"},
+                       "structure", "tolerance", "random", "brief", "reference", "mutates_args"},
                       file_);
     OperatorSpec spec{.where = where(entry), .patterns = patterns(entry, "name")};
     spec.describes_calls = entry.contains("args");
@@ -193,6 +193,7 @@ class Reader {
       spec.outputs.push_back(output(table(*node, "returns")));
     spec.not_differentiable = mentions(entry, "not_differentiable");
     spec.keeps_dtype = mentions(entry, "keeps_dtype");
+    spec.mutates_args = mentions(entry, "mutates_args");
     if (const auto* structures = entry.get("structure")) {
       for (const auto& [name, node] : table(*structures, "structure")) {
         const Mention argument{std::string(name.str()), where(node)};
@@ -248,7 +249,7 @@ const Definition* OperatorSpec::find(std::string_view name) const {
 
 bool OperatorSpec::is_meant_for(const OperatorInfo& info) const {
   const auto names_it = [&](const Mention& pattern) {
-    return canonical_operator_name(pattern.name) == info.name;
+    return info.is_python() || canonical_operator_name(pattern.name) == info.name;
   };
   return describes_calls && (std::ranges::none_of(info.arguments, &Parameter::is_out) ||
                              std::ranges::any_of(patterns, names_it));

@@ -51,6 +51,7 @@ struct OperatorSpec {
   std::vector<OutputSpec> outputs;
   std::vector<Mention> not_differentiable;
   std::vector<Mention> keeps_dtype;
+  std::vector<Mention> mutates_args;
   std::vector<std::pair<Mention, Structure>> structures;
   std::optional<Tolerance> tolerance;
   std::optional<bool> random;

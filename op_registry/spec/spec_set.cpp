@@ -38,10 +38,23 @@ const OperatorInfo* functional_form(const OperatorInfo& info) {
   return nullptr;
 }
 
+bool has_wildcard(std::string_view pattern) { return pattern.find_first_of("*?[") != std::string::npos; }
+
+/// An entry then holds under each name that its Python subject has.
+void use_defining_names(SpecFile& file) {
+  for (OperatorSpec& entry : file.entries) {
+    for (auto& [name, where] : entry.patterns) {
+      const OperatorInfo* info = is_python_name(name) && !has_wildcard(name) ? find_operator(name) : nullptr;
+      if (info != nullptr) name = info->defined_as;
+    }
+  }
+}
+
 SpecSet with_built_in(std::vector<SpecFile> users) {
   std::vector<SpecFile> files = built_in_specs();
   for (SpecFile& file : users) {
     check_spec(file);
+    use_defining_names(file);
     files.push_back(std::move(file));
   }
   return SpecSet(std::move(files));
@@ -62,12 +75,13 @@ struct SpecSet::Index {
 
   /// Adds the places in `entries` of those that name the operator.
   void find(const OperatorInfo& info, std::set<std::size_t>& places) const {
+    const std::string& name = info.defined_as.empty() ? info.name : info.defined_as;
     const auto consider = [&](const Pattern& pattern) {
-      if (matches(pattern.text, info.name)) places.insert(pattern.entry);
+      if (matches(pattern.text, name)) places.insert(pattern.entry);
     };
-    const auto [first, last] = by_base_name.equal_range(info.base_name());
+    const auto [first, last] = by_base_name.equal_range(base_name_of(name));
     std::ranges::for_each(std::ranges::subrange(first, last) | std::views::values, consider);
-    std::ranges::for_each(globs, consider);
+    if (!info.is_python() || info.has_kernel(kFunctionKernel)) std::ranges::for_each(globs, consider);
   }
 };
 
@@ -77,8 +91,8 @@ SpecSet::SpecSet(std::vector<SpecFile> files) {
     for (OperatorSpec& entry : file.entries) {
       for (const auto& [text, where] : entry.patterns) {
         const Index::Pattern pattern{text, index->entries.size()};
-        if (text.find_first_of("*?[") == std::string::npos) {
-          index->by_base_name.emplace(text.substr(0, text.find('.')), pattern);
+        if (!has_wildcard(text)) {
+          index->by_base_name.emplace(base_name_of(text), pattern);
         } else {
           index->globs.push_back(pattern);
         }

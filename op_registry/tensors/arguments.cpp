@@ -27,7 +27,8 @@ std::vector<Slot> find_slots(const OperatorInfo& info, const std::vector<Value>&
       const auto* tensor = value.get_if<TensorValue>();
       if (tensor == nullptr) return;
       slots.push_back({element < 0 ? parameter.name : fmt::format("{}[{}]", parameter.name, element),
-                       argument, element, parameter.written, parameter.is_out(), tensor->requires_grad});
+                       argument, element, parameter.written, parameter.is_out(), tensor->requires_grad,
+                       parameter.is_held});
     };
     add(values[argument], -1);
     if (const auto* list = values[argument].get_if<List>()) {

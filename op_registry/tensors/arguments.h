@@ -22,6 +22,7 @@ struct Slot {
   bool written = false;
   bool is_out = false;
   bool requires_grad = false;  ///< As the call says.
+  bool is_held = false;        ///< By a Module.
 };
 
 /// The slot's tensor among the bound values.

@@ -101,7 +101,10 @@ Value from_int(std::int64_t value, TypeKind kind) {
 c10::Layout to_torch(Layout layout) { return kLayouts.at(static_cast<std::size_t>(layout)); }
 Layout from_torch(c10::Layout layout) { return index_in<Layout>(kLayouts, layout); }
 
-c10::IValue to_ivalue(const Value& value, const Type& type) { return std::visit(ToIValue{type}, value); }
+c10::IValue to_ivalue(const Value& value, const Type& type) {
+  static const Type kAny{.kind = TypeKind::Any};
+  return std::visit(ToIValue{type.is_loose ? kAny : type}, value);
+}
 
 Value from_ivalue(const c10::IValue& value, const Type& type, bool with_data) {
   if (value.isNone()) return None{};

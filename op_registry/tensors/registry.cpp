@@ -182,7 +182,28 @@ const std::vector<std::string>& sorted_names() {
   return names;
 }
 
+constinit PythonSubjects python_subjects;
+
+/// Python code runs meanwhile, so the cache is not locked.
+const OperatorInfo& get_python_subject(const std::string& name) {
+  std::unique_lock lock(cache().mutex);
+  if (const auto found = cache().current.find(name); found != cache().current.end()) return *found->second;
+  lock.unlock();
+  if (python_subjects.describe == nullptr)
+    throw InputError(
+        fmt::format("'{}' names something in Python: run `python -m opvet --import MODULE`", name));
+  OperatorInfo info = python_subjects.describe(name);
+  lock.lock();
+  return *(cache().current[name] = &cache().every_version.emplace_back(std::move(info)));
+}
+
 }  // namespace
+
+void set_python_subjects(const PythonSubjects& subjects) { python_subjects = subjects; }
+
+std::vector<std::string> python_subjects_matching(const std::string& pattern) {
+  return python_subjects.matching == nullptr ? std::vector<std::string>() : python_subjects.matching(pattern);
+}
 
 std::optional<c10::OperatorHandle> find_handle(std::string_view name) {
   const std::size_t dot = std::min(name.find('.'), name.size());
@@ -204,6 +225,13 @@ std::vector<std::string> overloads_of(std::string_view base_name) {
 }
 
 const OperatorInfo* find_operator(std::string_view name) {
+  if (is_python_name(name)) {
+    try {
+      return &get_python_subject(std::string(name));
+    } catch (const InputError&) {
+      return nullptr;
+    }
+  }
   const std::scoped_lock lock(cache().mutex);
   const std::string key(name);
   if (const auto found = cache().current.find(key); found != cache().current.end()) return found->second;
@@ -213,6 +241,7 @@ const OperatorInfo* find_operator(std::string_view name) {
 }
 
 const OperatorInfo& get_operator(std::string_view name) {
+  if (is_python_name(name)) return get_python_subject(std::string(name));
   if (const OperatorInfo* info = find_operator(name)) return *info;
   const std::vector<std::string> overloads = overloads_of(name.substr(0, name.find('.')));
   std::string hint = did_you_mean(name, overloads.empty() ? operator_names() : overloads);

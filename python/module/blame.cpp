@@ -111,14 +111,30 @@ void read_manner(const py::error_already_set& error, const std::vector<py::objec
       site == entries.end() || writer_of(to_utf8(code_of(*site).attr("co_filename"))) != Writer::Author;
 }
 
+/// A bare `assert` says nothing else.
+std::string source_of(const py::object& entry) {
+  return to_utf8(py::module_::import("linecache")
+                     .attr("getline")(code_of(entry).attr("co_filename"), entry.attr("tb_lineno")));
+}
+
 Raised describe_python(const py::error_already_set& error) {
   const py::object text = steal(PyObject_Str(error.value().ptr()));
   PyErr_Clear();
-  const std::string detail = text ? to_utf8(text) : std::string();
+  std::string detail = text ? to_utf8(text) : std::string();
+  const std::vector<py::object> entries = entries_of(error.trace());
+  if (detail.empty() && error.matches(PyExc_AssertionError) && !entries.empty())
+    detail = source_of(entries.front());
   const std::string type = to_utf8(error.type().attr("__name__"));
   Raised raised{.type = error.matches(PyExc_NotImplementedError) ? "NotImplementedError" : type,
                 .text = fmt::format("{}{}{}", type, trim(detail).empty() ? "" : ": ", trim(detail))};
-  const std::vector<py::object> entries = entries_of(error.trace());
+  if (type == "UnboundLocalError" && !entries.empty() &&
+      code_of(entries.front()).attr("co_consts").contains("cuda"))
+    raised.text += "\nIts function has a branch for CUDA.";
+  if (type == "KernelOverrun") {
+    const auto [tensor, elements, is_tail] =
+        error.value().attr("facts").cast<std::tuple<std::string, std::int64_t, bool>>();
+    raised.overrun = {tensor, elements, is_tail};
+  }
   read_manner(error, entries, raised);
   raised.backtrace.script = locate_traceback(entries);
   return raised;
@@ -184,7 +200,8 @@ bool is_importing_pytorch() {
 
 void offer_blame(Interpreter& python) {
   const py::module_ folders = py::module_::import("opvet._folders");
-  for (const auto& [list, writer] : {std::pair{"OPVET", Writer::Opvet},
+  for (const auto& [list, writer] : {std::pair{"WITHIN_KERNELS", Writer::Machinery},
+                                     {"OPVET", Writer::Opvet},
                                      {"TORCH_OPERATORS", Writer::TorchOperator},
                                      {"MACHINERY", Writer::Machinery},
                                      {"PACKAGES", Writer::Author},

@@ -53,6 +53,7 @@ Report run(Inquiry inquiry, py::handle compare) {
     };
   }
   inquiry.in_python = true;
+  inquiry.triton_interpreter = py::module_::import("opvet._interpreting").attr("is_on")().cast<bool>();
   inquiry.host = keep_thread_state;
   const py::gil_scoped_release engine;
   return check_in_process(std::move(inquiry));
@@ -81,7 +82,9 @@ Invoke over_tensors(py::handle function) {
   };
 }
 
+/// `roles` says which of the tensors it writes, and which are a Module's.
 Report check_function(const std::string& name, py::handle function, const py::dict& tensors,
+                      const std::pair<std::set<std::string>, std::set<std::string>>& roles,
                       const CheckOptions& options, const std::string& only_check, py::handle compare,
                       py::handle reference) {
   std::vector<std::string> names;
@@ -90,8 +93,14 @@ Report check_function(const std::string& name, py::handle function, const py::di
                   {to_stack(tensors.attr("values")())},
                   options,
                   only_check};
-  if (!reference.is_none()) inquiry.subject.reference = over_tensors(reference);
+  if (!reference.is_none()) {
+    inquiry.subject.reference = over_tensors(reference);
+    inquiry.subject.why_no_reference.clear();
+  }
+  const auto& [written, held] = roles;
   for (Parameter& argument : inquiry.subject.info.arguments) {
+    argument.written = argument.written || written.contains(argument.name);
+    argument.is_held = argument.is_state = held.contains(argument.name);
     if (argument.name == "out" || argument.name.starts_with("out["))
       argument.written = argument.keyword_only = true;
   }

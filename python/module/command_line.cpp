@@ -58,13 +58,32 @@ std::vector<std::string> import_module(const std::string& name) {
   return pytorchs;
 }
 
+void prepare(bool triton_interpreter, std::uint64_t seed) {
+  const IntoPython python;
+  try {
+    py::module_::import("opvet._command_line").attr("prepare")(triton_interpreter, seed);
+  } catch (const py::error_already_set& error) {
+    throw InputError(to_utf8(py::str(error.value())));
+  }
+}
+
+std::vector<std::string> ask_of_imports(const char* function) {
+  const IntoPython python;
+  return py::module_::import("opvet._imported").attr(function)().cast<std::vector<std::string>>();
+}
+
 }  // namespace
 
 void bind_command_line(py::module_& module) {
   module.def("run_command_line", [](const std::vector<std::string>& arguments) {
     const py::gil_scoped_release engine;
-    const Host host{"python", fork_interpreter, import_module,
-                    fmt::format("{}.{}", PY_MAJOR_VERSION, PY_MINOR_VERSION)};
+    const Host host{"python",
+                    fork_interpreter,
+                    import_module,
+                    fmt::format("{}.{}", PY_MAJOR_VERSION, PY_MINOR_VERSION),
+                    prepare,
+                    [] { return ask_of_imports("functions"); },
+                    [] { return ask_of_imports("notes"); }};
     const int status = run_command_line(arguments, host);
     static_cast<void>(std::fflush(nullptr));
     return status;

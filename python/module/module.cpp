@@ -7,6 +7,8 @@ PYBIND11_MODULE(_opvet, module) {
   opvet::offer_blame(python);
   opvet::offer_tracing(python);
   opvet::offer_functions(python);
+  opvet::offer_subjects(python);
+  opvet::offer_launches(python, module);
   opvet::set_interpreter(python);
   opvet::bind_command_line(module);
   opvet::bind_check(module);

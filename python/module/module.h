@@ -14,6 +14,8 @@ namespace py = pybind11;
 void offer_blame(Interpreter& python);
 void offer_tracing(Interpreter& python);
 void offer_functions(Interpreter& python);
+void offer_subjects(Interpreter& python);
+void offer_launches(Interpreter& python, py::module_& module);
 
 /// The author's innermost line, from this running frame outward.
 Location locate_from(py::handle frame);
@@ -23,6 +25,9 @@ bool is_importing_pytorch();
 
 /// Calls `function`, which outlives the result, with the arguments of the operator.
 Invoke python_reference(const OperatorInfo& info, py::handle function);
+
+/// On a stack, dtypes, layouts and memory formats are integers, so it takes the argument's kind to tell.
+py::object to_python(const c10::IValue& value, TypeKind kind);
 
 /// Throws TypeError on a value that a call cannot describe.
 std::vector<c10::IValue> to_stack(py::handle values);

@@ -12,6 +12,7 @@
 #include "model/error.h"
 #include "model/limits.h"
 #include "model/pattern.h"
+#include "op_registry/registry.h"
 #include "op_registry/tensors/convert.h"
 #include "op_registry/tensors/handle.h"
 #include "op_registry/word_list.h"
@@ -69,21 +70,24 @@ class Recorder {
   }
 
   /// Whether the operator is one of those chosen.
-  bool observe(const std::string& op, c10::ArrayRef<c10::IValue> inputs) {
+  bool observe(const std::string& op, c10::ArrayRef<c10::IValue> inputs,
+               const OperatorInfo* python_subject = nullptr) {
     const auto [entry, added] = operators_.try_emplace(op);
     Seen& seen = entry->second;
     try {
-      if (added) seen.info = chosen(op);
+      if (added) seen.info = python_subject != nullptr ? python_subject : chosen(op);
       if (seen.info != nullptr) record(seen, inputs);
       // A library may define an operator in one of PyTorch's smaller namespaces.
       if (added && seen.info == nullptr && patterns_.empty() &&
-          !among(op.substr(0, op.find("::")), "aten prim prims profiler"))
+          !among(namespace_of(op), "aten prim prims profiler"))
         ++skipped_["were of " + op + ", which was taken for PyTorch's; a pattern can name it"];
     } catch (const std::exception&) {
-      ++skipped_["had arguments that a calls file cannot hold"];
+      skip_undescribable();
     }
     return seen.info != nullptr;
   }
+
+  void skip_undescribable() { ++skipped_["had arguments that a calls file cannot hold"]; }
 
   /// Writes the file, unless that would replace one with nothing. Returns the number of calls in it, and of
   /// those left out for each reason.
@@ -176,12 +180,32 @@ std::unique_ptr<at::ObserverContext> on_call(const at::RecordFunction& call) {
 
 std::shared_ptr<Recorder> start(const std::string& path, const std::vector<std::string>& patterns,
                                 bool by_value, std::int64_t calls, std::int64_t elements, std::size_t bytes) {
+  refresh_operators();  // A Python subject may have been defined anew.
   auto recorder = std::make_shared<Recorder>(path, patterns, by_value, Limits{calls, elements, bytes});
   const std::scoped_lock lock(recorders_mutex);
   if (recorders.empty())
     callback = at::addGlobalCallback(
         at::RecordFunctionCallback(on_call).needsInputs(true).scopes({at::RecordScope::FUNCTION}));
   return recorders.emplace_back(std::move(recorder));
+}
+
+/// A call of a Python subject, with a value for each argument that its caller can pass.
+void observe_python(const std::shared_ptr<Recorder>& recorder, const std::string& name,
+                    const py::list& values) {
+  if (is_checking()) return;
+  const std::vector<c10::IValue> inputs = to_stack(values);
+  // Describing it takes the GIL, which must not be waited for under the lock.
+  const py::gil_scoped_release engine;
+  const OperatorInfo& info = get_operator(name);
+  const at::DisableRecordFunctionGuard unobserved;
+  const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::python_ks);
+  const std::scoped_lock lock(recorders_mutex);
+  recorder->observe(name, inputs, &info.as_called());
+}
+
+void skip_python(const std::shared_ptr<Recorder>& recorder) {
+  const std::scoped_lock lock(recorders_mutex);
+  recorder->skip_undescribable();
 }
 
 auto stop(const std::shared_ptr<Recorder>& recorder) {
@@ -195,6 +219,8 @@ auto stop(const std::shared_ptr<Recorder>& recorder) {
 void bind_recording(py::module_& module) {
   using WithoutGil = py::call_guard<py::gil_scoped_release>;
   py::class_<Recorder, std::shared_ptr<Recorder>>(module, "Recorder", py::module_local())
+      .def("observe", observe_python)
+      .def("skip", skip_python, WithoutGil())
       .def("stop", stop, WithoutGil());
   module.def("start_recording", start, WithoutGil());
 }

@@ -11,29 +11,6 @@
 namespace opvet {
 namespace {
 
-/// On a stack, dtypes, layouts and memory formats are integers.
-py::object to_python(const c10::IValue& value, TypeKind kind) {
-  const auto borrowed = [](auto* object) {
-    return py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(object));
-  };
-  if (value.isList()) {
-    py::list list;
-    for (const c10::IValue& item : value.toListRef()) list.append(to_python(item, kind));
-    return list;
-  }
-  if (value.isTensor()) return opvet::to_python(value.toTensor());
-  if (value.isInt() && kind == TypeKind::Dtype) return borrowed(torch::getTHPDtype(value.toScalarType()));
-  if (value.isInt() && kind == TypeKind::Layout) return borrowed(torch::getTHPLayout(value.toLayout()));
-  if (value.isInt() && kind == TypeKind::MemoryFormat)
-    return borrowed(torch::utils::getTHPMemoryFormat(value.toMemoryFormat()));
-  if (value.isInt()) return py::int_(value.toInt());
-  if (value.isBool()) return py::bool_(value.toBool());
-  if (value.isDouble()) return py::float_(value.toDouble());
-  if (value.isComplexDouble()) return py::cast(static_cast<std::complex<double>>(value.toComplexDouble()));
-  if (value.isString()) return py::str(value.toStringRef());
-  return value.isDevice() ? py::module_::import("torch").attr("device")(value.toDevice().str()) : py::none();
-}
-
 Invoke find_function(const OperatorInfo& info, const std::string& name) {
   const IntoPython python;
   try {
@@ -56,22 +33,47 @@ std::vector<Decomposition> find_decompositions(const OperatorInfo& info) {
 
 }  // namespace
 
+py::object to_python(const c10::IValue& value, TypeKind kind) {
+  const auto borrowed = [](auto* object) {
+    return py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(object));
+  };
+  if (value.isList()) {
+    py::list list;
+    for (const c10::IValue& item : value.toListRef()) list.append(to_python(item, kind));
+    return list;
+  }
+  if (value.isTensor()) return to_python(value.toTensor());
+  if (value.isInt() && kind == TypeKind::Dtype) return borrowed(torch::getTHPDtype(value.toScalarType()));
+  if (value.isInt() && kind == TypeKind::Layout) return borrowed(torch::getTHPLayout(value.toLayout()));
+  if (value.isInt() && kind == TypeKind::MemoryFormat)
+    return borrowed(torch::utils::getTHPMemoryFormat(value.toMemoryFormat()));
+  if (value.isInt()) return py::int_(value.toInt());
+  if (value.isBool()) return py::bool_(value.toBool());
+  if (value.isDouble()) return py::float_(value.toDouble());
+  if (value.isComplexDouble()) return py::cast(static_cast<std::complex<double>>(value.toComplexDouble()));
+  if (value.isString()) return py::str(value.toStringRef());
+  return value.isDevice() ? py::module_::import("torch").attr("device")(value.toDevice().str()) : py::none();
+}
+
 Invoke python_reference(const OperatorInfo& info, py::handle function) {
-  return [parameters = info.arguments, function](torch::jit::Stack& stack) {
+  return [name = info.name, parameters = info.arguments, function](torch::jit::Stack& stack) {
     const IntoPython python;
     py::list positional;
     py::dict named;
     py::dict outs;
+    py::dict held;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const py::object value = to_python(stack[i], parameters[i].type.kind);
       if (parameters[i].keyword_only) {
-        (parameters[i].is_out() ? outs : named)[parameters[i].name.c_str()] = value;
+        (parameters[i].is_held    ? held
+         : parameters[i].is_out() ? outs
+                                  : named)[parameters[i].name.c_str()] = value;
       } else {
         positional.append(value);
       }
     }
-    stack =
-        to_stack(py::module_::import("opvet._references").attr("call")(function, positional, named, outs));
+    stack = to_stack(
+        py::module_::import("opvet._references").attr("call")(function, name, positional, named, outs, held));
   };
 }
 

@@ -44,13 +44,14 @@ def check(
     """Checks one call, on copies of its tensors, in this process.
 
     Args:
-        op: An operator (an overload, a packet, a `custom_op` or a name) or any callable.
+        op: An operator (an overload, a packet, a `custom_op` or a name) an `autograd.Function`, a Module or
+            any other callable.
         args, kwargs: A call that it accepts.
         select, ignore: Rules or groups, such as `"composite"`. The default is all.
         specs: Spec files.
         seed: For random operators, incoming gradients and tangents.
         variants: Also try other dtypes and layouts, and differentiate a call that marks no tensor.
-        device: The backend to compare with CPU. The default is that of the tensors.
+        device: The device to check on, and to compare with CPU. The default is that of the tensors.
         rtol, atol: Together they replace the tolerances of the dtype.
         mutates_args: The arguments that a callable writes.
         raise_exception: If false, return the report even if it did not pass.

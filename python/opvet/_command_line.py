@@ -12,8 +12,11 @@ from pathlib import Path
 
 import torch
 
+from opvet import _interpreting
 from opvet._engine import engine
-from opvet._references import imported
+from opvet._imported import scope
+
+_until_exit = contextlib.ExitStack()
 
 
 def import_module(encoded_name: bytes) -> None:
@@ -26,11 +29,12 @@ def import_module(encoded_name: bytes) -> None:
             _import_file(Path(name).resolve())
         else:
             _import_by_name(name)
+    _interpreting.lend_kernels()
 
 
 def _import_by_name(name: str) -> None:
     try:
-        imported[name] = importlib.import_module(name)
+        scope.roots[name] = importlib.import_module(name)
     except Exception as error:
         package = name.partition(".")[0]
         here = Path.cwd()
@@ -51,28 +55,38 @@ def _import_file(path: Path) -> None:
     if not path.is_file() or spec is None or spec.loader is None:
         raise ImportError("no such file")
     if getattr(sys.modules.get(path.stem), "__file__", None) == str(path):
-        imported[path.stem] = sys.modules[path.stem]
+        scope.roots[path.stem] = sys.modules[path.stem]
         return
-    module = imported[path.stem] = importlib.util.module_from_spec(spec)
+    module = scope.roots[path.stem] = importlib.util.module_from_spec(spec)
     sys.modules[f"{path.stem}_{id(module)}" if path.stem in sys.modules else path.stem] = module
     spec.loader.exec_module(module)
 
 
-def _prepare_for_workers() -> None:
+def prepare(triton_interpreter: bool, seed: int) -> None:
+    """Comes before the imports, and before any worker is forked."""
+    scope.is_command_line = True
+    # Otherwise `torch.cuda.is_available()` starts the driver, and no worker could.
+    os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
+    if triton_interpreter:
+        if importlib.util.find_spec("triton") is None or importlib.util.find_spec("numpy") is None:
+            raise ImportError("--triton-interpreter needs Triton and NumPy: pip install triton numpy")
+        os.environ["TRITON_INTERPRET"] = "1"
     # A worker forked after OpenMP's threads have started would hang.
     torch.set_num_threads(1)
     # PyTorch imports these on first use, which would take seconds in each new worker. They also define
     # operators, which must not count as those of an imported module.
-    for name in ("torch._dynamo", "opvet._tracing", "opvet._decompositions"):
+    for name in ("torch._dynamo", "opvet._tracing", "opvet._decompositions", "opvet._references"):
         importlib.import_module(name)
+    if triton_interpreter:
+        _until_exit.enter_context(_interpreting.interpreting())
+    # A Module that an import makes then has the same parameters in every run.
+    torch.default_generator.manual_seed(seed)
     gc.freeze()
 
 
 def main() -> int:
     arguments = sys.argv[1:]
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if arguments and arguments[0] in ("check", "fuzz", "list", "init"):
-        _prepare_for_workers()
     status = engine.run_command_line([os.fsencode(argument) for argument in arguments])
     # Triton's bindings report what is still frozen at exit as leaks.
     gc.unfreeze()

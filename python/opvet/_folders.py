@@ -15,6 +15,9 @@ def _folders(package: str) -> list[str]:
     return [f"{folder}/" for folder in (spec.submodule_search_locations or [])] if spec else []
 
 
+# The part of opvet that runs beneath an author's kernel.
+WITHIN_KERNELS = [str(Path(__file__).with_name("_triton.py"))]
+
 OPVET = [f"{Path(__file__).parent}/"]
 
 # Where PyTorch itself is the author of an operator.
@@ -24,7 +27,7 @@ TORCH_OPERATORS = [
     for part in ("_decomp/", "_meta_registrations.py", "_refs/", "functional.py", "nn/functional.py")
 ]
 
-MACHINERY = _folders("torch") + _folders("numpy") + _folders("optree")
+MACHINERY = _folders("torch") + _folders("numpy") + _folders("optree") + _folders("triton")
 
 # These may lie within the standard library's folder.
 PACKAGES = [f"{folder}/" for folder in site.getsitepackages([sys.prefix, sys.base_prefix])]

@@ -10,6 +10,7 @@ from torch._library.custom_ops import OPDEFS
 from torch._ops import OpOverload
 
 from opvet._engine import engine
+from opvet._listening import listening
 
 
 @dataclass
@@ -60,7 +61,8 @@ def record(
 
     Args:
         path: The file to replace. If no call is recorded, an existing one is left alone.
-        patterns: Globs over `namespace::name.overload`. The default is all but PyTorch's own operators.
+        patterns: Globs over `namespace::name.overload` or `module:name`. The default is all but PyTorch's own
+            operators.
         by_value: Also keep a call that differs from an earlier one only in its tensors' values.
         max_calls: For each operator.
         max_elements: For the tensors of one call together.
@@ -73,7 +75,7 @@ def record(
         os.fsencode(recording.path), list(patterns), by_value, max_calls, max_elements, max_bytes
     )
     try:
-        with _through_the_dispatcher():
+        with _through_the_dispatcher(), listening(patterns, recorder):
             yield recording
     finally:
         recording.calls, recording.skipped = recorder.stop()

@@ -1,8 +1,5 @@
 """Hands an operator or a Python callable, with its arguments, to the engine."""
 
-import dataclasses
-import inspect
-import numbers
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -14,9 +11,13 @@ from torch.utils import _pytree as pytree
 from torch.utils._device import DeviceContext
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
+from opvet import _interpreting, _signature
 from opvet._engine import engine
+from opvet._imported import is_function_class, name_in_its_module
+from opvet._modules import Holdings, module_behind, reference_with
 from opvet._releases import prepare_for_threads
 from opvet._report import Finding, Outcome, Report
+from opvet._results import flat_results, with_tensors
 
 prepare_for_threads()
 
@@ -41,7 +42,12 @@ def operator_name(op: object, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
 
 
 def name_of(function: object) -> str:
-    return str(getattr(function, "__name__", type(function).__name__))
+    """`module:name` where a spec could say that, and its own name otherwise."""
+    target = _signature.without_apply(function)
+    full = name_in_its_module(target)
+    if full is not None and not full.startswith(("torch.", "torch:")):
+        return full
+    return str(getattr(target, "__name__", type(target).__name__))
 
 
 def run_checks(
@@ -59,14 +65,18 @@ def run_checks(
     _refuse_subclasses(pytree.tree_leaves((args, kwargs)))
     _warn_of_modes()
     name = operator_name(op, args, kwargs)
-    if name is not None:
-        found = engine.check_operator(name, args, kwargs, options, only_check, compare, reference)
-    elif callable(op):
-        tensors, function = _over_tensors(op, args, kwargs)
-        plain = None if reference is None else _over_tensors(with_tensors(reference), args, kwargs)[1]
-        found = engine.check_function(name_of(op), function, tensors, options, only_check, compare, plain)
-    else:
+    if name is None and not callable(op):
         raise TypeError(f"expected an operator or a callable, not {type(op).__name__}")
+    with _interpreting.if_triton_interprets():
+        if name is not None:
+            found = engine.check_operator(name, args, kwargs, options, only_check, compare, reference)
+        else:
+            call = _Call(op, args, kwargs)
+            plain = None if reference is None else call.of_reference(reference)
+            roles = (call.written, set(call.held))
+            found = engine.check_function(
+                name_of(op), call, call.tensors, roles, options, only_check, compare, plain
+            )
     passed, findings, checks, text = found
     outcomes = {check: Outcome(*outcome) for check, outcome in checks.items()}
     return Report(passed, tuple(Finding(*finding) for finding in findings), outcomes, text)
@@ -92,70 +102,51 @@ def _warn_of_modes() -> None:
         )
 
 
-def _positional_names(function: Callable[..., Any], count: int) -> list[str]:
-    try:
-        parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
-        names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    except (TypeError, ValueError):
-        names = []
-    return [names[i] if i < len(names) else f"arg{i}" for i in range(count)]
+class _Call:
+    """A call of a callable, as a function of its tensors alone. A Module's own tensors come last."""
 
+    def __init__(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        target = _signature.without_apply(function)
+        self._function = target.apply if is_function_class(target) else function
+        self._module = module_behind(function)
+        self._holdings = Holdings(self._module)
+        self._count, self._keywords = len(args), list(kwargs)
+        names = [*_signature.positional_names(target, len(args)), *kwargs]
+        paths, self._structure = pytree.tree_flatten_with_path([*args, *kwargs.values()])
+        self._leaves = [leaf for _, leaf in paths]
+        self._places = [i for i, leaf in enumerate(self._leaves) if isinstance(leaf, torch.Tensor)]
+        self.tensors: dict[str, torch.Tensor] = {}
+        for place in self._places:
+            argument, *within = paths[place][0]
+            name = names[argument.idx] + "".join(map(str, within))  # type: ignore[attr-defined]
+            self.tensors[name + "'" if name in self.tensors else name] = self._leaves[place]
+        passed = dict(zip(names, [*args, *kwargs.values()], strict=True))
+        self.written = _signature.written_by(target, list(self.tensors), passed.get("inplace") is True)
+        self.written |= self._holdings.buffers
+        self.held = self._holdings.tensors
+        self.tensors |= self.held
 
-def _over_tensors(
-    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> tuple[dict[str, torch.Tensor], Callable[[list[torch.Tensor]], list[Any]]]:
-    """The call's tensors by name, and the call as a function of them alone."""
-    names = [*_positional_names(function, len(args)), *kwargs]
-    paths, structure = pytree.tree_flatten_with_path([*args, *kwargs.values()])
-    leaves = [leaf for _, leaf in paths]
-    places = [i for i, leaf in enumerate(leaves) if isinstance(leaf, torch.Tensor)]
-    tensors: dict[str, torch.Tensor] = {}
-    for place in places:
-        argument, *within = paths[place][0]
-        name = names[argument.idx] + "".join(map(str, within))  # type: ignore[attr-defined]
-        tensors[name + "'" if name in tensors else name] = leaves[place]
-
-    def call(replacements: list[torch.Tensor]) -> list[Any]:
-        current = list(leaves)
-        for place, tensor in zip(places, replacements, strict=True):
+    def _split(
+        self, tensors: list[torch.Tensor]
+    ) -> tuple[list[Any], dict[str, Any], dict[str, torch.Tensor]]:
+        current = list(self._leaves)
+        for place, tensor in zip(self._places, tensors, strict=False):
             current[place] = tensor
-        values = pytree.tree_unflatten(current, structure)
-        return flat_results(
-            function(*values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True)))
-        )
+        values = pytree.tree_unflatten(current, self._structure)
+        kwargs = dict(zip(self._keywords, values[self._count :], strict=True))
+        return values[: self._count], kwargs, dict(zip(self.held, tensors[len(self._places) :], strict=True))
 
-    return tensors, call
+    def __call__(self, tensors: list[torch.Tensor]) -> list[Any]:
+        args, kwargs, held = self._split(tensors)
+        return flat_results(self._holdings.copy_with(self._function, held)(*args, **kwargs))
 
+    def of_reference(self, reference: Callable[..., Any]) -> Callable[[list[torch.Tensor]], list[Any]]:
+        def call(tensors: list[torch.Tensor]) -> list[Any]:
+            args, kwargs, held = self._split(tensors)
+            function = reference_with(reference, self._module, held) if held else reference
+            return flat_results(with_tensors(function)(*args, **kwargs))
 
-def with_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The same function, but for NumPy's results, which become tensors."""
-
-    def is_numpy(result: object) -> bool:
-        return hasattr(result, "__array_interface__")
-
-    return lambda *args, **kwargs: pytree.tree_map_only(is_numpy, torch.as_tensor, function(*args, **kwargs))
-
-
-def flat_results(result: Any) -> list[Any]:
-    if result is None or isinstance(result, torch.Tensor | numbers.Complex | str):
-        return [result]
-    if isinstance(result, torch.dtype | torch.device | torch.layout):
-        return [str(result)]
-    if isinstance(result, torch.SymInt | torch.SymFloat | torch.SymBool):
-        return ["symbolic"]  # Only in a trace. It stands for a number that cannot be compared.
-    if isinstance(result, tuple | list):
-        parts = list(result)
-    elif isinstance(result, Mapping):
-        parts = list(result.values())
-    elif dataclasses.is_dataclass(result):
-        parts = [getattr(result, field.name) for field in dataclasses.fields(result)]
-    elif hasattr(result, "tolist"):
-        parts = [result.tolist()]
-    elif pytree.tree_is_leaf(result):
-        raise TypeError(f"opvet cannot compare a result of type {type(result).__name__}")
-    else:
-        parts = pytree.tree_leaves(result)
-    return [leaf for part in parts for leaf in flat_results(part)]
+        return call
 
 
 def words(given: str | Sequence[str]) -> list[str]:

@@ -36,10 +36,14 @@ def _tracing() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")
-        # As under torch.compile, where a kernel that takes a fake tensor's pointer raises and does not crash.
-        stack.enter_context(torch._functorch.config.patch(fake_tensor_allow_unsafe_data_ptr_access=False))
-        # That check raises only where `CI` is set, and aliases are the schema check's to report.
-        stack.enter_context(torch._functorch.config.patch(check_custom_op_aliasing=False))
+        stack.enter_context(
+            torch._functorch.config.patch(
+                # As under torch.compile: a kernel that takes a fake's pointer raises, and does not crash.
+                fake_tensor_allow_unsafe_data_ptr_access=False,
+                # That check raises only where `CI` is set, and aliases are the schema check's to report.
+                check_custom_op_aliasing=False,
+            )
+        )
         for log in _LOGS:
             stack.callback(setattr, log, "disabled", log.disabled)
             log.disabled = True

@@ -8,6 +8,8 @@
 #include <c10/util/Flags.h>
 #include <torch/csrc/autograd/forward_grad.h>
 
+#include <fmt/format.h>
+#include <unistd.h>
 #include <array>
 #include <atomic>
 #include <cstdlib>
@@ -97,12 +99,20 @@ class FencedAllocator final : public c10::Allocator {
   }
 };
 
+/// LLVM's OpenMP makes this file in each process, and a killed worker leaves it behind. If that one was still
+/// empty, the next process with the same id dies of SIGBUS while it reads it.
+void remove_openmp_registration() {
+  unlink(fmt::format("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", getpid(), getuid()).c_str());
+}
+
 }  // namespace
 
 void prepare_libtorch() {
   static auto* const allocator = new FencedAllocator;
   c10::SetCPUAllocator(allocator, /*priority=*/1);
+  remove_openmp_registration();
   at::set_num_threads(1);
+  remove_openmp_registration();
 }
 
 void check_fences(const c10::DataPtr& memory) { FencedAllocator::check(memory); }

@@ -15,3 +15,11 @@ elif importlib.util.find_spec("opvet") is None:
     pytest.skip("the Python package is neither built nor installed", allow_module_level=True)
 
 COMMAND = (sys.executable, "-m", "opvet")
+
+
+def with_triton():
+    """The environment of a program that needs Triton, which `./dev test` keeps in a folder of its own."""
+    folder = os.environ.get("OPVET_TRITON")
+    if not folder and importlib.util.find_spec("triton") is None:
+        pytest.skip("Triton is not installed")
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))}

@@ -120,3 +120,16 @@ def test_recording_with_another_release_of_pytorch_is_a_usage_error(tmp_path):
 def test_an_engine_serves_every_patch_and_build_of_its_release():
     assert {release_of(version) for version in ("2.14.0", "2.14.1+cu130", "2.14.1.post100")} == {"2.14"}
     assert release_of("2.17.0.dev20261201+cpu") == "2.17.0.dev20261201"
+
+
+def test_a_worker_leaves_no_file_of_openmps_that_could_kill_a_later_one(tmp_path):
+    (tmp_path / "probe.py").write_text(
+        "import glob, os\n"
+        "def files(x):\n"
+        "    assert not glob.glob(f'/dev/shm/__KMP_REGISTERED_LIB_{os.getpid()}_*')\n"
+        "    return x + 1\n"
+    )
+    result = Program(tmp_path, COMMAND).check(
+        "--import", "probe", "--select", "schema", calls=[call("probe:files", tensor([1.0]))]
+    )
+    assert result.operators["probe:files"]["status"] == "pass"

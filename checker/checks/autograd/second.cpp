@@ -28,7 +28,10 @@ class SecondDerivatives {
       return findings_.not_applicable("its backward is once_differentiable");
     // A backward that autograd cannot see into at all, such as a raw kernel, lacks a feature and has no wrong
     // formula.
-    is_opaque_ = backward->differentiable.empty();
+    // A Triton kernel that stores into a tensor with a history leaves that history as it was.
+    const bool launches = !precise_.subject().handle && precise_.kernel_steps() > 0;
+    is_zero_ = backward->differentiable.empty();
+    is_opaque_ = is_zero_ || (launches && !has_node(*backward, "Backward"));
     if (has_node(*backward, "WarnNotImplemented")) {
       is_opaque_ = true;
       findings_.compared();
@@ -99,9 +102,10 @@ class SecondDerivatives {
       is_right = false;
       report(
           name,
-          fmt::format("has a second derivative that is {}: its {} {}", is_opaque_ ? "silently zero" : "wrong",
+          fmt::format("has a second derivative that is {}: its {} {}", is_zero_ ? "silently zero" : "wrong",
                       mode == Mode::Backward ? "backward" : "forward formula", verdict.text),
           verdict.is_finite);
+      if (is_opaque_) break;
     }
     return is_right;
   }
@@ -111,6 +115,7 @@ class SecondDerivatives {
   Findings& findings_;
   bool has_tangents_;
   bool is_opaque_ = false;
+  bool is_zero_ = false;
 };
 
 }  // namespace

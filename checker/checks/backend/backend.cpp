@@ -1,7 +1,6 @@
 // dtype/backend and backend/result: another device must give what CPU gives. Dtypes and shapes are read
 // before the values, because a lazy backend announces them without executing and tracing goes on from what it
 // announced.
-#include <ATen/FunctionalTensorWrapper.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,9 +8,11 @@
 #include "checker/checks/all.h"
 #include "checker/compare/agree.h"
 #include "checker/compare/forms.h"
+#include "checker/derivatives/failure.h"
 #include "checker/judge/findings.h"
 #include "checker/run/device.h"
 #include "checker/run/execute.h"
+#include "checker/run/placement.h"
 #include "checker/variants/sweep.h"
 
 namespace opvet {
@@ -23,21 +24,13 @@ bool keeps_its_layout(const TensorValue& tensor) {
   return !tensor.strides && tensor.offset == 0 && tensor.storage.empty();
 }
 
-Tensors copied_to(c10::Device device, Tensors tensors) {
-  for (at::Tensor& tensor : tensors) {
-    if (!tensor.defined()) continue;
-    tensor = tensor.to(device);
-    // A lazy backend's fallback can return CPU tensors inside wrappers that have no memory of their own.
-    if (device.is_cpu() && at::functionalization::impl::isFunctionalTensor(tensor)) {
-      at::functionalization::impl::sync(tensor);
-      tensor = at::functionalization::impl::from_functional_tensor(tensor);
-    }
-  }
+Tensors all_copied_to(c10::Device device, Tensors tensors) {
+  for (at::Tensor& tensor : tensors) tensor = copied_to(device, tensor);
   return tensors;
 }
 
 Attempt<Tensors> copy(const Trial& trial, c10::Device device, const Tensors& tensors) {
-  return attempt(trial, [&] { return copied_to(device, tensors); });
+  return attempt(trial, [&] { return all_copied_to(device, tensors); });
 }
 
 /// The call on CPU, in the layouts that its tensors have after a trip to the device.
@@ -46,8 +39,8 @@ Attempt<Outputs> run_on_cpu(const Trial& trial, c10::Device device) {
     return keeps_its_layout(tensor_at(trial.values(), slot));
   };
   if (std::ranges::all_of(trial.slots(), keeps_layout)) return execute(trial);
-  const Attempt<Tensors> inputs =
-      attempt(trial, [&] { return copied_to(c10::kCPU, copied_to(device, trial.arguments().fresh())); });
+  const Attempt<Tensors> inputs = attempt(
+      trial, [&] { return all_copied_to(c10::kCPU, all_copied_to(device, trial.arguments().fresh())); });
   if (!inputs) return inputs.raised();
   return execute(trial, *inputs);
 }
@@ -70,7 +63,34 @@ bool compare_forms(const Case& one, const Outputs& on_device, const Outputs& on_
   return same;
 }
 
-void check_case(const Case& one, Findings& findings) {
+void report_values(const Case& one, const Agreement& agreement, const Indices& slots, Findings& findings) {
+  for (const Mismatch& mismatch : agreement.mismatches) {
+    const std::string text =
+        fmt::format("differs on {} from CPU: {}", one.trial->settings().device, mismatch.text);
+    const Fault fault{.rule = Rule::BackendResult,
+                      .concerns = mismatch.concerns,
+                      .text = text,
+                      .combination = one.line(slots.empty() ? "values differ" : "gradients differ")};
+    derivative_fault(*one.trial, slots, fault, findings);
+  }
+}
+
+void compare_gradients(const Case& one, const Trial& base, Findings& findings) {
+  const Trial& trial = *one.trial;
+  const Derivatives analysis = derivatives_like(trial, base);
+  const Observer observe = [&](const Trial& other) { return analysis.gradients_of(other); };
+  const Attempt<Outputs> expected = analysis.runs() ? observe(trial) : Raised{};
+  if (!expected) return;
+  const std::string& name = trial.settings().device;
+  const Attempt<Outputs> actual = observe(*moved_to(trial, c10::Device(name)));
+  if (!actual)
+    return findings.skipped(fmt::format("backward raises on {}: {}", name, actual.raised().message));
+  const Agreement agreement = agree(*actual, {trial, *expected, observe}, Noise::OtherDevice);
+  if (!agreement.doubt.empty()) findings.undecided(agreement.doubt + ", so gradients were not compared");
+  report_values(one, agreement, analysis.slots(), findings);
+}
+
+void check_case(const Case& one, const Trial& base, Findings& findings) {
   const Trial& trial = *one.trial;
   const std::string& name = trial.settings().device;
   const c10::Device device(name);
@@ -93,23 +113,26 @@ void check_case(const Case& one, Findings& findings) {
   const Agreement agreement = agree(*actual, {trial, *expected, observe}, Noise::OtherDevice);
   if (!agreement.doubt.empty())
     findings.undecided(agreement.doubt + ", so only dtypes and shapes were compared");
-  for (const Mismatch& mismatch : agreement.mismatches) {
-    findings.fault(trial, {.rule = Rule::BackendResult,
-                           .concerns = mismatch.concerns,
-                           .text = fmt::format("differs on {} from CPU: {}", name, mismatch.text),
-                           .combination = one.line("values differ")});
-  }
+  report_values(one, agreement, {}, findings);
+  if (agreement.holds() && one.change <= Change::Uniform) compare_gradients(one, base, findings);
 }
 
 }  // namespace
 
 void check_backend(const Trial& trial, Findings& findings) {
+  if (trial.subject().device) {
+    const std::shared_ptr<const Trial> on_cpu = moved_to(trial, std::nullopt);
+    if (on_cpu->accepted()) return check_backend(*on_cpu, findings);
+    return findings.not_applicable("it does not run on CPU");
+  }
   if (!can_change_device(trial)) return findings.not_applicable("it takes neither a tensor nor a device");
   if (trial.call().context.autocast)
     return findings.not_applicable("CPU autocast does not apply to another device");
   start_device(trial.settings().device);
   for (const Case* one : sweep_of(trial).cases()) {
-    if (one->accepted) check_case(*one, findings);
+    if (!one->accepted) continue;
+    check_case(*one, trial, findings);
+    expect_sound_device(trial);
   }
 }
 

@@ -29,6 +29,7 @@ void check_choices(const Trial& trial, Prepare prepare, Findings& findings) {
     findings.remark(fmt::format("not exhaustive: {} seeded choices cover every pair of {} tensors",
                                 choices.list.size(), procedure->candidates.size()));
   }
+  if (trial.subject().device) findings.remark("raw access to a device's memory goes unseen");
   FailingChoices failing(*procedure, prepare, choices);
   bool saw_everything = true;
   for (const Choice& choice : choices.list) {

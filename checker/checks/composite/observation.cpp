@@ -15,6 +15,11 @@ bool reads_values_by_contract(const OperatorInfo& info) {
          info.arguments.size() == 1;
 }
 
+/// A launch is a leaf kernel. It takes pointers, and what it fills stays plain, though a tracer would see it.
+bool comes_with_a_launch(const Violation& violation) {
+  return violation.rule == Rule::CompositeData || violation.rule == Rule::CompositeWrite;
+}
+
 /// A stage that was not reached gets the plain run's results, so that only the earlier ones can differ.
 void fill_up(Outputs& results, const Outputs& expected) {
   if (results.tensors.empty() && results.others.empty()) results.others = expected.others;
@@ -43,6 +48,7 @@ Observation observe(Procedure& procedure, const Choice& choice, Detail detail) {
   observation.mismatches = mismatches(trial, observation.results, procedure.expected);
   if (!observation.mismatches.empty()) observation.raised.reset();
   observation.violations = watch.violations();
+  if (trial.kernel_steps() > 0) std::erase_if(observation.violations, comes_with_a_launch);
   observation.escaped = watch.escaped();
   observation.went_on_after_escape = watch.went_on_after_escape();
   return observation;

@@ -5,6 +5,8 @@
 #include "checker/checks/dtype/dtype_rule.h"
 #include "checker/compare/forms.h"
 #include "checker/judge/findings.h"
+#include "checker/run/inference.h"
+#include "checker/run/placement.h"
 #include "checker/variants/sweep.h"
 #include "op_registry/tensors/convert.h"
 
@@ -56,7 +58,7 @@ Declared declared_for(const Case& one) {
   return declared;
 }
 
-void compare(const Case& one, Findings& findings) {
+void compare(const Case& one, Findings& findings, std::string_view by = {}) {
   const Declared declared = declared_for(one);
   if (declared.has_dtype || declared.has_shape) findings.compared();
   if (declared.has_dtype) findings.add_row(one.row()).inferred["declared"] = dtype_words(declared.forms);
@@ -66,7 +68,7 @@ void compare(const Case& one, Findings& findings) {
     findings
         .fault(*one.trial, {.rule = of_dtype ? Rule::DtypeDeclared : Rule::MetaShape,
                             .concerns = found.concerns,
-                            .text = text + (one.combination.autocast ? " (under autocast)" : ""),
+                            .text = text + std::string(one.combination.autocast ? " (under autocast)" : by),
                             .combination = one.line(found.brief("declared"))})
         .cause_is_known = true;
   }
@@ -78,16 +80,19 @@ bool casts_by_design(const OperatorInfo& info) {
   return info.has_kernel("AutocastCPU") || (info.is_aten() && info.is_composite());
 }
 
+bool declares_something(const Trial& trial, Findings& findings) {
+  const bool declares = std::ranges::any_of(trial.subject().claims.outputs, [&](const OutputClaims& output) {
+    return (output.dtype && trial.wants(Rule::DtypeDeclared)) ||
+           (output.shape && trial.wants(Rule::MetaShape));
+  });
+  if (!declares) findings.not_applicable("nothing is declared of its outputs");
+  return declares;
+}
+
 }  // namespace
 
 void check_declared(const Trial& trial, Findings& findings) {
-  const auto declares = [&](const OutputClaims& output) {
-    return (output.dtype && trial.wants(Rule::DtypeDeclared)) ||
-           (output.shape && trial.wants(Rule::MetaShape));
-  };
-  if (std::ranges::none_of(trial.subject().claims.outputs, declares)) {
-    return findings.not_applicable("nothing is declared of its outputs");
-  }
+  if (!declares_something(trial, findings)) return;
   if (trial.call().context.autocast && casts_by_design(trial.info())) {
     return findings.not_applicable("its autocast policy overrides the declared rule");
   }
@@ -101,6 +106,15 @@ void check_declared(const Trial& trial, Findings& findings) {
     }
   }
   if (!findings.has_compared()) findings.skipped("the declarations don't cover this call");
+}
+
+void check_declared_unexecuted(const Trial& trial, Findings& findings) {
+  if (!declares_something(trial, findings)) return;
+  const std::shared_ptr<const Trial> inferred = without_its_kernel(trial);
+  if (!can_infer(trial) || !inferred->accepted()) return findings.skipped("it does not run on Meta tensors");
+  compare(Case(*inferred, Change::None), findings, " (by its fake kernel)");
+  findings.dtypes() = {};
+  findings.remark("only its fake kernel was compared");
 }
 
 void name_declared_rules(const OperatorInfo& /*info*/, const Claims& claims, DtypeTable& table) {

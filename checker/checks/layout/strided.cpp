@@ -32,6 +32,11 @@ bool has_its_turn(const Trial& trial, const Relayout& layout, std::size_t tensor
   return is_due(trial, (&layout - all_relayouts().data()) + static_cast<std::int64_t>(tensor), kTurns);
 }
 
+/// Triton ignores the neg and conj bits in every kernel, and only the dispatcher would resolve them.
+bool is_fair(const Trial& trial, const TensorValue& relaid) {
+  return trial.kernel_steps() == 0 || (!relaid.neg && !relaid.conj);
+}
+
 Variant replaced(const Trial& trial, std::size_t slot, TensorValue tensor) {
   Values values = trial.values();
   tensor_at(values, trial.slots()[slot]) = std::move(tensor);
@@ -80,7 +85,7 @@ void vary_argument(const Trial& contiguous, std::size_t slot, LayoutComparison& 
       continue;
     const auto relaid =
         layout.repeats_values && !may_repeat ? std::nullopt : layout.apply(contiguous.tensor(slot));
-    if (!relaid) continue;
+    if (!relaid || !is_fair(contiguous, *relaid)) continue;
     const Variant repeated =
         layout.repeats_values ? replaced(contiguous, slot, made_contiguous(*relaid)) : nullptr;
     if (layout.repeats_values && !repeated) continue;
@@ -99,7 +104,7 @@ void vary_incoming_gradient(const Trial& contiguous, const Derivatives& analysis
   const std::string concerns = "grad of " + without_element(name);
   for (const Relayout& layout : all_relayouts()) {
     if (comparison.is_settled(concerns) || !has_its_turn(contiguous, layout, output)) continue;
-    if (const auto relaid = layout.apply(gradient)) {
+    if (const auto relaid = layout.apply(gradient); relaid && is_fair(contiguous, *relaid)) {
       comparison.of_incoming_gradient(
           contiguous, output, *relaid,
           {concerns, fmt::format("the incoming gradient of {} is {}", name, layout.adjective)});

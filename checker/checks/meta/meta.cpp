@@ -8,6 +8,7 @@
 #include "checker/judge/findings.h"
 #include "checker/run/execute.h"
 #include "checker/run/inference.h"
+#include "checker/run/placement.h"
 #include "checker/variants/sweep.h"
 #include "checker/variants/values.h"
 #include "op_registry/registry.h"
@@ -57,6 +58,15 @@ class MetaCheck {
  public:
   MetaCheck(const Trial& trial, Findings& findings)
       : trial_(trial), findings_(findings), sweep_(sweep_of(trial)) {}
+
+  /// The real kernel cannot run here, and the call's author says that it would take the call.
+  void run_unexecuted() {
+    Inference inference = infer(trial_);
+    if (inference.answer == Answer::DataDependent) inference = infer_by_fake(trial_).value_or(inference);
+    if (!inference.inferred()) return not_inferred(sweep_.written(), inference);
+    findings_.compared();
+    findings_.remark("its Meta or fake kernel ran, and no real result was there to compare with");
+  }
 
   void run() {
     const Inference inference = infer(trial_);
@@ -148,11 +158,14 @@ class MetaCheck {
   void not_inferred(const Case& one, const Inference& inference) {
     const OperatorInfo& info = trial_.info();
     const Raised& raised = inference.raised;
+    if (std::string why = why_not_here(trial_, raised); !why.empty())
+      return findings_.skipped(std::move(why));
     const bool rejected = inference.answer == Answer::Rejected;
     const bool is_its_kernel = info.has_kernel("Meta") && inference.answer != Answer::Missing;
     const bool excused = is_on_purpose(raised, info) || (!rejected && is_tagged_data_dependent(info));
     if (!excused && (is_its_kernel || (rejected && is_about(raised, Topic::Bug)))) {
-      const std::string text = fmt::format("accepts the call, but its Meta or fake kernel {}: {}",
+      const std::string text = fmt::format("{}, but its Meta or fake kernel {}: {}",
+                                           trial_.accepted() ? "accepts the call" : "should accept the call",
                                            rejected ? "raises" : "reads a value", raised.message);
       findings_
           .fault(*one.trial, {.rule = Rule::MetaRaises, .text = text, .combination = one.line("raises")},
@@ -208,6 +221,13 @@ void check_meta(const Trial& trial, Findings& findings) {
     return findings.skipped("autocast does not apply to Meta tensors");
   if (!trial.accepted() && !trial.wants(Rule::MetaAccepts)) return findings.skipped("the call was rejected");
   MetaCheck(trial, findings).run();
+}
+
+void check_meta_unexecuted(const Trial& trial, Findings& findings) {
+  if (!returns_tensors(trial.subject())) return findings.not_applicable("it returns no tensor");
+  if (!trial.subject().handle || !can_infer(trial))
+    return findings.skipped("it has no fake kernel to run alone");
+  MetaCheck(trial, findings).run_unexecuted();
 }
 
 }  // namespace opvet

@@ -65,7 +65,8 @@ void try_in_place(const Trial& trial, std::size_t written, Findings& findings) {
 
 void check_overlap(const Trial& trial, Findings& findings) {
   Indices written = all_slots(trial);
-  std::erase_if(written, [&](std::size_t slot) { return !trial.slots()[slot].written; });
+  std::erase_if(
+      written, [&](std::size_t slot) { return !trial.slots()[slot].written || trial.slots()[slot].is_held; });
   findings.not_applicable(written.empty() ? "it declares no write"
                                           : "no argument could be in a written one's place");
   const auto shared =

@@ -7,8 +7,10 @@
 #include "checker/checks/all.h"
 #include "checker/compare/memory.h"
 #include "checker/compare/values.h"
+#include "checker/derivatives/derivatives.h"
 #include "checker/judge/findings.h"
 #include "checker/run/execute.h"
+#include "checker/variants/vary.h"
 
 namespace opvet {
 namespace {
@@ -158,8 +160,12 @@ void check_schema(const Trial& trial, Findings& findings) {
     return findings.not_applicable("it is tagged maybe_aliasing_or_mutating");
   SchemaCheck(trial, findings).run({});
   // An autograd kernel is code of its own. A written leaf would be cloned, and its write not be seen.
-  if (!trial.marked().empty() && std::ranges::none_of(trial.slots(), &Slot::written))
-    SchemaCheck(trial, findings).run(trial.marked());
+  if (std::ranges::any_of(trial.slots(), &Slot::written)) return;
+  if (!trial.marked().empty()) return SchemaCheck(trial, findings).run(trial.marked());
+  // A Function may compute its gradient in forward, into an argument.
+  if (trial.subject().handle || !derivatives(trial).runs()) return;
+  if (const Variant marked = vary(trial, requiring_grad(trial, trial.values(), derivatives(trial).slots())))
+    SchemaCheck(*marked, findings).run(marked->marked());
 }
 
 }  // namespace opvet

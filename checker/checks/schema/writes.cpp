@@ -20,6 +20,9 @@ struct Write {
   bool counted;  ///< The version counter moved.
 };
 
+/// A Module may write its buffers, and need not.
+bool is_declared_write(const Slot& slot) { return slot.written && !slot.is_held; }
+
 /// One for each written slot that has elements.
 Attempt<std::vector<Write>> observe_writes(const Trial& trial) {
   const Tensors inputs = trial.arguments().fresh();
@@ -30,7 +33,8 @@ Attempt<std::vector<Write>> observe_writes(const Trial& trial) {
   std::vector<Write> writes;
   for (const std::size_t slot : all_slots(trial)) {
     // Through shared memory, a write to another argument would count as one to this.
-    if (trial.slots()[slot].written && inputs[slot].numel() > 0 && trial.tensor(slot).storage.empty())
+    if (is_declared_write(trial.slots()[slot]) && inputs[slot].numel() > 0 &&
+        trial.tensor(slot).storage.empty())
       writes.push_back(
           {slot, before[slot].change(inputs[slot]).has_value(), inputs[slot]._version() != versions[slot]});
   }
@@ -38,7 +42,7 @@ Attempt<std::vector<Write>> observe_writes(const Trial& trial) {
 }
 
 bool declares_a_write(const Trial& trial, Findings& findings) {
-  const bool declares = std::ranges::any_of(trial.slots(), &Slot::written);
+  const bool declares = std::ranges::any_of(trial.slots(), is_declared_write);
   if (!declares) findings.not_applicable("it declares no write");
   return declares;
 }

@@ -5,10 +5,10 @@
 
 #include "checker/checks/all.h"
 #include "checker/compare/agree.h"
+#include "checker/compare/memory.h"
 #include "checker/derivatives/failure.h"
 #include "checker/judge/relations.h"
 #include "checker/run/threads.h"
-#include "checker/variants/layouts.h"
 #include "checker/variants/precisions.h"
 
 namespace opvet {
@@ -32,8 +32,7 @@ bool is_random_unannounced(const Trial& trial) {
 /// stays.
 bool has_overlapping_result(const Trial& trial) {
   return std::ranges::any_of(trial.expected().tensors, [](const at::Tensor& result) {
-    return is_dense(result) &&
-           may_overlap({.shape = result.sizes().vec(), .strides = result.strides().vec()});
+    return is_dense(result) && may_overlap(result);
   });
 }
 

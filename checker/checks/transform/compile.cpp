@@ -22,7 +22,9 @@ void compare_devices_and_aliases(const Trial& trial, Findings& findings) {
     for (std::size_t i = 0; i < std::min(results.size(), real->tensors.size()); ++i) {
       if (!results[i].defined()) continue;
       const std::string name = output_name(real->places[i], trial.slots());
-      if (!results[i].device().is_cpu())
+      // The fakes are CPU tensors, which the fake kernel of a device's operator need not expect.
+      const bool is_for_a_device = trial.subject().device || trial.settings().triton_interpreter;
+      if (!results[i].device().is_cpu() && (results[i].is_meta() || !is_for_a_device))
         text = fmt::format("puts {} on {}, and not on cpu", name, results[i].device().str());
       for (const std::size_t slot : all_slots(trial)) {
         if (results[i].is_alias_of(inputs[slot]) && !share_memory(real->tensors[i], real_inputs[slot]))

@@ -3,9 +3,8 @@
 
 #include "checker/checks/all.h"
 #include "checker/checks/transform/shared.h"
+#include "checker/compare/memory.h"
 #include "checker/run/interpreter.h"
-#include "checker/variants/layouts.h"
-#include "op_registry/tensors/convert.h"
 
 namespace opvet {
 namespace {
@@ -54,10 +53,7 @@ void compare_with_sequel(const Trial& trial,
 }
 
 void write_through_views(const Trial& trial, Findings& findings) {
-  const auto overlaps = [](const at::Tensor& view) {
-    return !view.defined() || !from_torch(view.scalar_type()) ||
-           may_overlap(from_tensor(view, /*with_data=*/false));
-  };
+  const auto overlaps = [](const at::Tensor& view) { return !view.defined() || may_overlap(view); };
   if (std::ranges::any_of(trial.expected().tensors, overlaps)) return;
   const auto zero_last = [](const Tensors& inputs, const Tensors& results) {
     results.back().zero_();

@@ -7,6 +7,7 @@
 #include "checker/compare/forms.h"
 #include "checker/judge/relations.h"
 #include "checker/run/inference.h"
+#include "checker/run/placement.h"
 #include "op_registry/registry.h"
 #include "op_registry/tensors/convert.h"
 #include "subclass_wrapper/blame.h"
@@ -51,9 +52,11 @@ bool is_about_an_out_form(const Trial& trial, const Raised& raised) {
 }
 
 /// A feature that the author never promised, or that PyTorch does not have.
-bool is_missing_feature(const Trial& trial, Rule rule, const Raised& raised) {
-  if (rule == Rule::TransformVmap) {
+bool is_missing_feature(const Trial& trial, const Transformation& transformation, const Raised& raised) {
+  if (transformation.rule == Rule::TransformVmap) {
     if (is_about_an_out_form(trial, raised)) return false;
+    // A vmap rule may leave cases out. A derivative that does so under vmap alone is at fault.
+    if (transformation.concerns.empty() && is_about(raised, Topic::Restricted)) return true;
     if (is_about(raised, Topic::NoVmapRule) || (raised.in_pytorch && is_about(raised, Topic::Unsupported)))
       return true;
   }
@@ -95,9 +98,15 @@ bool is_seen_by_tracers(const Trial& trial, Findings& findings) {
 }
 
 bool can_be_traced(const Trial& trial, Findings& findings) {
+  if (trial.subject().is_traced_through() && trial.kernel_steps() > 0) {
+    findings.skipped("it launches a Triton kernel, and only Dynamo can trace that");
+    return false;
+  }
   const std::optional<Inference> fake = infer_by_fake(trial);
   if (!fake || !fake->inferred()) {
-    if (fake && trial.subject().is_traced_through() && fake->answer != Inference::Answer::Missing)
+    // On a device it may well call a kernel by pointer, which Dynamo would step around.
+    if (fake && trial.subject().is_traced_through() && fake->answer != Inference::Answer::Missing &&
+        !trial.subject().device)
       return true;
     if (fake && fake->answer == Inference::Answer::DataDependent && is_tagged_data_dependent(trial.info())) {
       findings.not_applicable("it needs its arguments' values");
@@ -115,10 +124,11 @@ bool can_be_traced(const Trial& trial, Findings& findings) {
 
 void report_raise(const Trial& trial, const Transformation& transformation, const Raised& raised,
                   Findings& findings) {
+  if (std::string why = why_not_here(trial, raised); !why.empty()) return findings.skipped(std::move(why));
   const std::string text = fmt::format("raises {}: {}", transformation.how, raised.message);
   const std::optional<Sighting> cause = composite_cause(trial, transformation, raised);
   if (cause ? waiver_of(trial.subject().claims, cause->finding) != nullptr
-            : is_missing_feature(trial, transformation.rule, raised))
+            : is_missing_feature(trial, transformation, raised))
     return findings.not_applicable("it " + text);
   const bool has_no_form = is_about(raised, Topic::NoFunctionalForm);
   const Fault fault{.rule = transformation.rule,

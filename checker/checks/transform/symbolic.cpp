@@ -7,7 +7,9 @@
 
 #include "checker/checks/all.h"
 #include "checker/checks/transform/shared.h"
+#include "checker/run/inference.h"
 #include "checker/run/interpreter.h"
+#include "checker/run/placement.h"
 #include "checker/variants/layouts.h"
 #include "subclass_wrapper/blame.h"
 
@@ -153,6 +155,15 @@ void check_symbolic(const Trial& trial, Findings& findings) {
   const Variant plain = transformable(trial, all_contiguous(trial.values()), findings);
   if (!plain || !can_be_traced(*plain, findings)) return;
   SymbolicCheck(*plain, derivatives(trial).runs() ? derivatives(trial).slots() : Indices{}, findings).run();
+}
+
+void check_symbolic_unexecuted(const Trial& trial, Findings& findings) {
+  const std::shared_ptr<const Trial> inferred = without_its_kernel(trial);
+  if (trial.subject().is_traced_through() || !can_infer(trial) || !inferred->accepted())
+    return findings.skipped("it does not run on Meta tensors");
+  const Variant plain = transformable(*inferred, all_contiguous(trial.values()), findings);
+  if (plain) SymbolicCheck(*plain, {}, findings).run();
+  findings.remark("only its fake kernel was traced");
 }
 
 }  // namespace opvet

@@ -26,6 +26,7 @@ TEST(Agree, ARandomResultHasADtypeAndAShapeUnlessThatIsDrawnToo) {
   const Unary widened = [](const Tensor& result) { return result.to(at::kDouble); };
   EXPECT_EQ(after([](const Tensor& result) { return result + 1; }, noisy), Kind::Unrepeatable);
   EXPECT_EQ(after(widened, noisy), Kind::Differs);
+  EXPECT_EQ(after(widened, sampled), Kind::Differs);
   EXPECT_EQ(after(shortened, noisy), Kind::Differs);
   EXPECT_EQ(after(shortened, sampled), Kind::Unrepeatable);
 }

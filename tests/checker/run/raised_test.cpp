@@ -89,7 +89,7 @@ TEST(Raised, EachTopicHasItsSignsAndNotThoseOfALookAlike) {
        raised(error, "There was no fake impl registered. It may be data-dependent")},
       {Topic::NoVmapRule, raised(error, "NYI: querying is_contiguous inside of vmap"),
        raised(error, "the accompanying mask has another size")},
-      {Topic::NoVmapRule, raised(error, "only batch dimension 0 is supported"),
+      {Topic::Restricted, raised(error, "only batch dimension 0 is supported"),
        raised(error, "size mismatch")},
       {Topic::NeedsValues, raised("GuardOnDataDependentSymNode", "u0 > 1"), raised(error, "u0 > 1")},
       {Topic::NoMetaKernel, raised(error, "Could not run 'm::f' with arguments from the 'Meta' backend"),

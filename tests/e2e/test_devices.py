@@ -1,0 +1,82 @@
+"""Checking on a device whose memory the host cannot read, and whose faults are late and sticky."""
+
+import pytest
+from conftest import Program, call, library, tensor
+
+SEALED = ["--load", library("sealed_backend"), "--device", "sealed"]
+X = tensor([0.5, -1.25, 2, -0.75, 1.5, 0.25], shape=[2, 3])
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    # With one worker, each operator after `breaks` depends on its being replaced.
+    return Program(tmp_path_factory.mktemp("devices")).check(*SEALED, "sealed::*", "-j", 1)
+
+
+def errors_of(result, name):
+    return result.rules(f"sealed::{name}", "error")
+
+
+@pytest.mark.parametrize("name", ["alone_ok", "thrice_ok", "both_ok"])
+def test_a_sound_operator_passes_forward_and_backward(result, name):
+    assert errors_of(result, name) == set()
+    checks = result.operators[f"sealed::{name}"]["checks"]
+    for check in (
+        "forward",
+        "backward",
+        "gradient",
+        "layout",
+        "schema",
+        "meta",
+        "backward-writes",
+        "precision",
+    ):
+        assert checks[check]["status"] == "pass", check
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    [
+        ("wrong_slope", "autograd/wrong"),
+        ("ignores_strides", "layout/strided"),
+        ("gradient_strides", "layout/strided"),
+        ("spoils_argument", "schema/mutation"),
+        ("spoils_gradient", "autograd/mutation"),
+        ("differs", "backend/result"),
+        ("breaks_in_backward", "runtime/crash"),
+    ],
+)
+def test_a_fault_of_the_devices_kernel_is_found(result, name, rule):
+    assert rule in errors_of(result, name)
+
+
+def test_gradients_are_compared_with_cpus(result):
+    found = [
+        one
+        for one in result.findings
+        if (one["op"], one["rule"]) == ("sealed::slope_differs", "backend/result")
+    ]
+    assert [one["concerns"] for one in found] == ["gradient of x"]
+    assert result.operators["sealed::both_ok"]["checks"]["backend"]["status"] == "pass"
+
+
+def test_what_needs_the_hosts_memory_is_a_gap(result):
+    alone = result.operators["sealed::alone_ok"]
+    assert {"uninitialized", "bounds", "leak"} <= set(alone["gaps"])
+    assert "cannot be filled" in alone["checks"]["uninitialized"]["reason"]
+    assert result.operators["sealed::both_ok"]["checks"]["uninitialized"]["status"] == "pass"
+
+
+def test_a_late_fault_is_a_crash_and_blinds_no_other_operator(opvet):
+    calls = [call("sealed::breaks", X), call("sealed::wrong_slope", X)]
+    result = opvet.check(*SEALED, "-j", 1, calls=calls)
+    assert result.rules("sealed::breaks", "error") == {"runtime/crash"}
+    assert "an illegal memory access" in result.out
+    assert "autograd/wrong" in result.rules("sealed::wrong_slope", "error")
+
+
+def test_without_the_device_only_the_meta_kernel_runs(opvet):
+    result = opvet.check("--load", library("sealed_backend"), calls=[call("sealed::alone_ok", X)])
+    alone = result.operators["sealed::alone_ok"]
+    assert (alone["status"], alone["checks"]["meta"]["status"], result.findings) == ("unchecked", "pass", [])
+    assert alone["reason"].startswith("not executed: it has no CPU kernel")
