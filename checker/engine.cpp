@@ -33,7 +33,7 @@ bool is_unexecuted(const Trial& trial) {
 }
 
 bool is_for(const Check& check, const Trial& trial) {
-  if (is_unexecuted(trial)) return check.run_unexecuted != nullptr && is_vouched_for(trial.call());
+  if (is_unexecuted(trial)) return check.run_unexecuted != nullptr && trial.call().origin != Origin::Guessed;
   return (trial.accepted() || (check.takes_rejected && !trial.rejection().overrun)) &&
          (check.is_cheap || !has_any(trial.call().invented, kFarChanges));
 }

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "checker/compare/memory.h"
 #include "checker/compare/values.h"
 #include "checker/inherited.h"
 #include "checker/judge/severity.h"
+#include "checker/run/execute.h"
 #include "checker/run/inference.h"
 #include "checker/variants/layouts.h"
 #include "checker/variants/vary.h"
@@ -36,8 +38,24 @@ bool has_empty_results(const Trial& trial) {
          std::ranges::all_of(trial.expected().tensors, is_empty);
 }
 
+/// As spectral_norm does in training. Its derivatives take them for constants, and vmap cannot write them.
+bool updates_its_buffers(const Trial& trial) {
+  if (std::ranges::none_of(trial.slots(), &Slot::is_held)) return false;
+  const Tensors inputs = trial.arguments().fresh();
+  const std::vector<Snapshot> before(inputs.begin(), inputs.end());
+  execute(trial, inputs);
+  for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
+    if (trial.slots()[slot].is_held && before[slot].change(inputs[slot])) return true;
+  }
+  return false;
+}
+
 void question_the_call(const Trial& trial, Sighting& sighting) {
   Finding& finding = sighting.finding;
+  if ((finding.rule == Rule::AutogradSecond || finding.rule == Rule::TransformVmap) &&
+      updates_its_buffers(trial))
+    return mark_exotic(finding,
+                       "the Module updates its buffers, which vmap and a second derivative cannot follow");
   if (finding.standing != Standing::Ordinary || (sighting.raised && is_broken_code(*sighting.raised))) return;
   if (trial.call().origin == Origin::Guessed && !sighting.has_finite_truth &&
       has_results_that_are_not_finite(trial)) {

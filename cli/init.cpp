@@ -65,10 +65,10 @@ std::string spec_text(const Workload& workload) {
   return text;
 }
 
-/// Beside operators, Functions are checked only if a pattern names them. Empty if none is needed.
+/// Only a pattern reaches Functions beside operators, or in submodules that nothing imports. Empty if there
+/// are none.
 std::vector<std::string> patterns_for(const std::vector<Job>& jobs) {
-  const auto functions = std::ranges::count_if(jobs, [](const Job& job) { return job.info->is_python(); });
-  if (functions == 0 || functions == std::ssize(jobs)) return {};
+  if (std::ranges::none_of(jobs, [](const Job& job) { return job.info->is_python(); })) return {};
   std::set<std::string> patterns;
   for (const Job& job : jobs) {
     const OperatorInfo& info = *job.info;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "cli/commands.h"
@@ -17,6 +18,10 @@ namespace {
 
 int run_command(Options options, const Host& host) {
   if (options.command == "explain") return explain_command(options);
+  // Triton would interpret all the same, and unadapted it gives false alarms.
+  const char* interpret = std::getenv("TRITON_INTERPRET");
+  if (host.prepare && interpret != nullptr && std::string_view(interpret) == "1")
+    options.triton_interpreter = true;
   if (options.command == "init") return init_command(options, host);
   options = with_config(std::move(options));
   if (options.command == "list") return list_command(options, host);

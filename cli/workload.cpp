@@ -12,6 +12,7 @@
 #include "cli/selection.h"
 #include "model/error.h"
 #include "model/random.h"
+#include "model/text.h"
 #include "model/version.h"
 #include "op_registry/registry.h"
 #include "reports/printable.h"
@@ -90,11 +91,17 @@ void set_aside_uncovered(Workload& workload) {
 
 /// Beside operators, Functions are mostly their derivatives, so they are checked only when asked for.
 void mention_functions(const Options& options, std::vector<std::string> functions, Workload& workload) {
+  if (!options.patterns.empty() || functions.empty()) return;
+  const std::string pattern = pattern_of_functions(functions.front());
   std::erase_if(functions, [&](const std::string& name) {
     return std::ranges::any_of(workload.jobs, [&](const Job& job) { return job.info->defined_as == name; });
   });
-  if (!options.patterns.empty() || functions.empty()) return;
-  const std::string pattern = pattern_of_functions(functions.front());
+  if (functions.empty()) {
+    if (options.calls_files.empty() && has(options.imports, pattern.substr(0, pattern.find(".*"))))
+      workload.notes.push_back(
+          fmt::format("'{}' would also search the submodules that the import leaves out", pattern));
+    return;
+  }
   workload.notes.push_back(fmt::format("a pattern such as '{}' would also check {}", pattern,
                                        listed(std::move(functions), "autograd.Function")));
 }

@@ -20,7 +20,7 @@ bool has_widened_to(const Finding& finding) {
     case Rule::AutogradRaises:
       return mentions(finding.message, {"support", "implemented", "not yet", "differentiable"});
     case Rule::AutogradWrong: return true;
-    case Rule::BackendResult: return finding.concerns.starts_with("gradient");
+    case Rule::BackendResult: return raises || finding.concerns.starts_with("gradient");
     case Rule::DtypeAutocast: return raises && !finding.concerns.empty();
     case Rule::DtypeGrad: return raises;
     case Rule::LayoutStrided: return raises || has_half_precision(finding.call);

@@ -169,8 +169,7 @@ Probe Supervisor::probe(const Call& call, ProbeDepth depth) {
     answer = {death->timeout ? Probe::Answer::Hung : Probe::Answer::Died, finding.message};
     answer.findings.push_back(std::move(finding));
   }
-  for (Finding& finding : std::exchange(answer.findings, {}))
-    add_finding(aside_.findings, std::move(finding));
+  for (const Finding& finding : answer.findings) add_finding(aside_.findings, finding);
   return answer;
 }
 

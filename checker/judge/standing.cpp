@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "checker/judge/severity.h"
 #include "checker/variants/extents.h"
@@ -89,11 +90,16 @@ struct Evidence {
   }
 
   std::string of_a_module() const {
-    const auto is_narrow_and_held = [&](std::size_t argument, const TensorValue& tensor) {
-      return info.arguments[argument].is_held && is_inexact(tensor.dtype) && size_of(tensor.dtype) < 4;
-    };
-    return has_any(invented, Invented::Autocast) && !argument_where(is_narrow_and_held).empty()
-               ? "opvet put a Module that holds half precision under autocast"
+    std::set<Dtype> held;
+    argument_where([&](std::size_t argument, const TensorValue& tensor) {
+      if (info.arguments[argument].is_held && is_inexact(tensor.dtype)) held.insert(tensor.dtype);
+      return false;
+    });
+    if (has_any(invented, Invented::MixedDtypes) && held.size() > 1)
+      return "opvet mixed the dtypes within a Module";
+    const bool is_narrow = held.contains(Dtype::Float16) || held.contains(Dtype::BFloat16);
+    return has_any(invented, Invented::Autocast) && is_narrow
+               ? "opvet put a Module of half precision under autocast"
                : "";
   }
 

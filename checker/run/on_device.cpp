@@ -9,6 +9,7 @@
 #include <torch/csrc/autograd/utils/lambda_post_hook.h>
 
 #include <algorithm>
+#include <map>
 
 #include "subclass_wrapper/wrapper.h"
 
@@ -119,13 +120,21 @@ void carry_gradient_of(const at::Tensor& result) {
 
 std::int64_t version_of(const at::Tensor& tensor) { return tensor.is_inference() ? 0 : tensor._version(); }
 
-/// Nothing if the backend has none.
-std::optional<at::Generator> generator_of(c10::Device device) {
+/// The device's default generator, and its state before each execution that is under way.
+struct Randomness {
+  std::optional<at::Generator> generator;  ///< Nothing if the backend has none.
+  Tensors states;
+};
+
+Randomness& randomness_of(const std::string& device) {
+  static auto* const by_device = new std::map<std::string, Randomness>;  // Never destroyed, as the twins.
+  const auto [entry, is_new] = by_device->try_emplace(device);
   try {
-    return at::globalContext().defaultGenerator(device);
+    if (is_new) entry->second.generator = at::globalContext().defaultGenerator(c10::Device(device));
   } catch (const c10::Error&) {
-    return std::nullopt;
+    entry->second.generator.reset();
   }
+  return entry->second;
 }
 
 /// What raises here is the device itself.
@@ -172,10 +181,11 @@ Outputs Transfer::back(Outputs outputs) const {
 void start_on_device(const Trial& trial) {
   // Backward then runs on this thread, under its modes. The scope puts the setting back.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
-  static std::unordered_map<std::string, std::optional<at::Generator>> generators;
-  const std::string& name = trial.settings().device;
-  if (!generators.contains(name)) generators[name] = generator_of(c10::Device(name));
-  if (auto& generator = generators[name]) generator->set_current_seed(trial.seed());
+  if (auto& [generator, states] = randomness_of(trial.settings().device); generator) {
+    const Unseen unseen;
+    states.push_back(generator->get_state());
+    generator->set_current_seed(trial.seed());
+  }
   std::erase_if(all_twins(), [](const Twins& twins) { return twins.host.expired(); });
   on_sound_device(trial, [] {
     // A graph, or a cache of the operator's, holds some.
@@ -187,6 +197,11 @@ void start_on_device(const Trial& trial) {
 }
 
 void finish_on_device(const Trial& trial) {
+  if (auto& [generator, states] = randomness_of(trial.settings().device); generator) {
+    const Unseen unseen;
+    generator->set_state(states.back());
+    states.pop_back();
+  }
   on_sound_device(trial, [] {
     for (const Twins& twins : all_twins()) {
       if (twins.is_in_use) twins.download();

@@ -6,6 +6,7 @@
 
 #include "checker/run/device.h"
 #include "checker/run/inference.h"
+#include "model/text.h"
 #include "op_registry/registry.h"
 #include "subclass_wrapper/tensor_walk.h"
 
@@ -73,6 +74,7 @@ std::string why_not_here(const Trial& trial, const Raised& raised) {
   const OperatorInfo* lacking =
       is_about(raised, Topic::NoKernel) ? find_operator(operator_named_in(raised)) : nullptr;
   if (trial.subject().device) {
+    if (raised.in_pytorch && mentions(raised.text, {"backend doesn't support"})) return raised.message;
     return lacking == nullptr
                ? ""
                : fmt::format("{} has no kernel for {}", lacking->name, trial.settings().device);

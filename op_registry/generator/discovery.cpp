@@ -198,7 +198,8 @@ Discovery discover(Prober& prober) {
   Discovery discovery;
   if (!prober.why_not_here().empty()) return {.failure = prober.why_not_here()};
   if (!result.accepted) {
-    const std::string cause = prober.halt().empty() ? first_line(result.error) : prober.halt();
+    const bool says_more = !prober.halt().empty() && !prober.has_given_up();
+    const std::string cause = says_more ? prober.halt() : first_line(result.error);
     discovery.failure =
         fmt::format("it accepted none of {} guessed calls ({}); a spec can describe its arguments",
                     prober.probes(), cause);

@@ -1,5 +1,6 @@
 #include "op_registry/generator/prober.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "model/text.h"
@@ -47,13 +48,22 @@ const Probe& Prober::probe(const Sketch& sketch) {
 void Prober::note_futility(const Probe& answer) {
   has_accepted_ = has_accepted_ || answer.accepted();
   if (has_accepted_) return;
-  const bool is_not_here = answer.answer == Probe::Answer::NotHere;
+  // A search would find the one size that hides it, and `init` would draft a spec of that.
+  if (std::ranges::count(answer.findings, Rule::LayoutBounds, &Finding::rule) != 0) {
+    halted_for_good_ = true;
+    halt_ = first_line(answer.error);
+  }
+  // A guess in a dtype that the interpreter lacks says nothing of the others.
+  const bool is_of_its_dtype = probes_ > kMostNotHere + 1 && mentions(answer.error, {"bfloat16", "complex"});
+  const bool is_not_here = answer.answer == Probe::Answer::NotHere && !is_of_its_dtype;
   futility_ += is_not_here ? kMostFutileLaunches / kMostNotHere : answer.steps > 0 ? 1 : 0;
-  if (futility_ < kMostFutileLaunches) return;
+  if (!has_given_up()) return;
   halted_for_good_ = true;
-  halt_ = first_line(answer.error);
+  halt_ = "no guess leads anywhere";
   if (is_not_here) why_not_here_ = answer.error;
 }
+
+bool Prober::has_given_up() const { return futility_ >= kMostFutileLaunches; }
 
 bool Prober::is_differentiable(const Sketch& sketch) {
   const std::optional<Call> call = accepts(sketch) ? call_for(sketch) : std::nullopt;

@@ -38,6 +38,9 @@ class Prober {
   /// Why the operator cannot run here, once several probes have said so and none was accepted.
   const std::string& why_not_here() const { return why_not_here_; }
 
+  /// It halted only because many costly probes led nowhere.
+  bool has_given_up() const;
+
   /// Whether backward runs on the sketch, and gives gradients that fit.
   bool is_differentiable(const Sketch& sketch);
   /// A kernel checks few sizes, and may show only in backward that they do not fit. From now on such a sketch

@@ -66,11 +66,11 @@ class SpecGenerator final : public Generator {
         if (!chosen.empty() && worth(*best).second == 0) break;
         Call call = marked(std::move(best->call));
         const Probe probe = executor_.probe(call, ProbeDepth::Forward);
-        if (probe.accepted()) {
+        if (probe.answer == Probe::Answer::NotHere) why_not_here_ = probe.error;
+        if (probe.accepted() || probe.answer == Probe::Answer::NotHere) {
           covered.merge(best->traits);
           chosen.push_back(std::move(call));
         } else {
-          if (probe.answer == Probe::Answer::NotHere) why_not_here_ = probe.error;
           rejection_ = probe.error.empty() ? "the process died" : probe.error;
           if (!probe.killed()) rejected.push_back(std::move(call));
         }

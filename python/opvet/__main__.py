@@ -1,10 +1,13 @@
 """`python -m opvet`, and the `opvet` script."""
 
+import importlib
 import sys
 
 
 def main() -> int:
     try:
+        # This comes first, to refuse an unsupported PyTorch before its private modules are missed.
+        importlib.import_module("opvet._engine")
         from opvet import _command_line
     except ImportError as error:
         if error.name not in ("opvet", "torch"):

@@ -74,7 +74,7 @@ def check(
         atol,
         words(mutates_args),
     )
-    report = run_checks(op, args, kwargs, options, reference=_as_function(reference))
+    report = run_checks(op, args, kwargs, options, reference=_as_function(reference), has_specs=bool(paths))
     outcome = report.checks.get("reference")
     if outcome is not None and outcome.status in ("unchecked", "inconclusive"):
         warnings.warn(f"nothing was compared with the reference: {outcome.reason}", stacklevel=2)

@@ -98,11 +98,7 @@ def functions(modules: str = "*") -> list[str]:
     for name, module in sorted(loaded.items()):
         if _matches(name, modules) and (_is_within_roots(name) or not scope.is_command_line):
             for attribute, thing in list(getattr(module, "__dict__", {}).items()):
-                if (
-                    type(thing) is type(torch.autograd.Function)
-                    and is_function_class(thing)
-                    and thing.__module__ == name
-                ):
+                if issubclass(type(thing), type) and is_function_class(thing) and thing.__module__ == name:
                     found.setdefault(thing, name_in_its_module(thing) or f"{name}:{attribute}")
     return sorted(found.values())
 

@@ -20,11 +20,8 @@ Held = dict[str, torch.Tensor]
 def module_behind(function: object) -> torch.nn.Module | None:
     """The Module itself, or the one whose method it is. TorchScript keeps a Module's state out of reach."""
     module = getattr(function, "__self__", function)
-    return (
-        module
-        if isinstance(module, torch.nn.Module) and not isinstance(module, torch.jit.ScriptModule)
-        else None
-    )
+    is_plain = isinstance(module, torch.nn.Module) and not isinstance(module, torch.jit.ScriptModule)
+    return module if is_plain else None  # type: ignore[return-value]
 
 
 def _tensors_of(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
@@ -120,14 +117,10 @@ def reference_with(reference: Callable[..., Any], module: Any, held: Held) -> Ca
     have the same names in a reference that is a Module too."""
     own = dict(_tensors_of(module))
     theirs = Holdings(module_behind(reference))
-    namesakes = {
-        name: held[name]
-        if name in held and held[name].shape == tensor.shape
-        else tensor
-        if name not in theirs.buffers
-        else tensor.clone()
-        for name, tensor in theirs.tensors.items()
-    }
+    namesakes = {name: tensor.clone() for name, tensor in theirs.tensors.items() if name in theirs.buffers}
+    for name, tensor in theirs.tensors.items():
+        if name in held and held[name].shape == tensor.shape:
+            namesakes[name] = held[name]
     function = theirs.copy_with(reference, namesakes)
 
     def call(*args: Any, **kwargs: Any) -> Any:

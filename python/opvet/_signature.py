@@ -34,10 +34,10 @@ _NAMES = {
     "device": r"(^|_)device$",
     "bool": r"^(is|use|has|return|allow|needs?|enable|with|do)_|in_?place|^(causal|train|training|keepdim)$",
     "float": r"(^|_)(eps|epsilon|temperature|smoothing|softcap|multiplier|momentum|threshold|slope|tau)(_|$)"
-    r"|dropout|^(sm|softmax)_scale$",
+    r"|dropout|^((sm_|softmax_)?scale|p|alpha|cap|factor)$",
     "int[]": r"(^|_)(shape|dims|sizes|section)$",
     "int": r"^(n|num|max)_|(^|_)(dim|axis|size|len|length|groups|stride|padding|dilation|heads|bits)$"
-    r"|^ignore_index$",
+    r"|^(ignore_index|seed)$",
     "str": r"(^|_)(mode|reduction|activation|approximate|method|type)$",
 }
 _OPTIONAL_TENSOR = r"(^|_)(bias|weight|mask|residual|labels|ids|gamma|state)$"
@@ -144,14 +144,9 @@ def _kind_by_use(name: str, source: str, is_required: bool) -> str:
     named = next((kind for kind, sign in _NAMES.items() if re.search(sign, name.lower())), None)
     if named is not None:
         return named
-    if re.search(rf"\bctx\.\w+ = {name}$", source, re.MULTILINE) and not re.search(_OPTIONAL_TENSOR, name):
-        return (
-            "float"
-            if is_required and not re.match("(x|y|input|other)$", name)
-            else "Tensor"
-            if is_required
-            else UNKNOWN
-        )
+    is_kept_as_a_number = re.search(rf"\bctx\.\w+ = {name}$", source, re.MULTILINE)
+    if is_kept_as_a_number and not re.search(_OPTIONAL_TENSOR, name):
+        return "float" if is_required else UNKNOWN
     return "Tensor" if is_required or re.search(_OPTIONAL_TENSOR, name) else UNKNOWN
 
 
@@ -166,7 +161,7 @@ def _annotation_of(parameter: inspect.Parameter, target: Any) -> Any:
         return parameter.empty
 
 
-def _described(parameter: inspect.Parameter, target: Any, source: str) -> Parameter | None:
+def _described(parameter: inspect.Parameter, target: Any, source: str, is_first: bool) -> Parameter | None:
     """None if a call cannot hold its default, which it then always has."""
     default = () if parameter.default is parameter.empty else (parameter.default,)
     annotation = _annotation_of(parameter, target)
@@ -180,6 +175,8 @@ def _described(parameter: inspect.Parameter, target: Any, source: str) -> Parame
             if text.removesuffix("?") == kind or (kind, text.removesuffix("?")) == ("int", "float")
             else kind
         )
+    elif annotation in (parameter.empty, Any) and is_first and not default:
+        text = "Tensor"
     elif annotation in (parameter.empty, Any):
         text = _kind_by_use(parameter.name, source, is_required=not default)
     if default and parameter.default is None:
@@ -209,7 +206,9 @@ def parameters_of(target: Any, most_variadic: int) -> list[Parameter]:
                 first,
                 *(Parameter(f"{parameter.name}{i}", f"{UNKNOWN}?", (None,)) for i in range(1, most_variadic)),
             ]
-        elif parameter.kind != parameter.VAR_KEYWORD and (described := _described(parameter, target, source)):
+        elif parameter.kind != parameter.VAR_KEYWORD and (
+            described := _described(parameter, target, source, not found)
+        ):
             found.append(described)
     tensors = [one.name for one in found if one.type.startswith("Tensor")]
     written = written_by(target, tensors, any(one.name == "inplace" for one in found))

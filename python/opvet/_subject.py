@@ -41,13 +41,11 @@ def operator_name(op: object, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
     return None
 
 
-def name_of(function: object) -> str:
-    """`module:name` where a spec could say that, and its own name otherwise."""
+def name_of(function: object, is_for_specs: bool = False) -> str:
+    """A Function's is `module:name`, and so is a plain function's if a spec may name it."""
     target = _signature.without_apply(function)
-    full = name_in_its_module(target)
-    if full is not None and not full.startswith(("torch.", "torch:")):
-        return full
-    return str(getattr(target, "__name__", type(target).__name__))
+    full = name_in_its_module(target) if is_for_specs or is_function_class(target) else None
+    return full or str(getattr(target, "__name__", type(target).__name__))
 
 
 def run_checks(
@@ -58,6 +56,7 @@ def run_checks(
     only_check: str = "",
     compare: Compare | None = None,
     reference: Callable[..., Any] | None = None,
+    has_specs: bool = False,
 ) -> Report:
     if not isinstance(args, tuple | list):
         raise TypeError(f"args must be a tuple or a list, not {type(args).__name__}")
@@ -75,7 +74,7 @@ def run_checks(
             plain = None if reference is None else call.of_reference(reference)
             roles = (call.written, set(call.held))
             found = engine.check_function(
-                name_of(op), call, call.tensors, roles, options, only_check, compare, plain
+                name_of(op, has_specs), call, call.tensors, roles, options, only_check, compare, plain
             )
     passed, findings, checks, text = found
     outcomes = {check: Outcome(*outcome) for check, outcome in checks.items()}

@@ -73,6 +73,8 @@ def _computable(dtype: Any) -> Any:
 
 @functools.cache
 def _pointer_type(dtype: Any) -> Any:
+    if getattr(dtype, "is_complex", False):
+        raise InterpreterLimit("has no complex numbers")
     pointer = tl.str_to_ty(triton.runtime.jit.mangle_type(triton.MockTensor(dtype)), None)
     _computable(pointer.element_ty)
     return pointer
@@ -88,7 +90,7 @@ def _converted(original: Callable[[Any], Any], argument: Any) -> Any:
     tensor = interpreter._unwrap_tensor(argument)
     memory = engine.memory_of(tensor)
     if memory is None:
-        raise InterpreterLimit("cannot launch a kernel on a tensor that has no memory on CPU")
+        raise InterpreterLimit("cannot launch a kernel under a tracer or a transform, or off CPU")
     launch = _launches[-1]
     launch.memories.append(_Memory(launch.names.get(id(argument), "an argument"), *memory, tensor.itemsize))
     address = (len(launch.memories) << _TAG_SHIFT) + _MIDDLE + tensor.storage_offset() * tensor.itemsize
@@ -99,8 +101,7 @@ def _converted(original: Callable[[Any], Any], argument: Any) -> Any:
 def _overrun(memory: _Memory, offsets: Any, outside: Any, verb: str, has_mask: bool) -> KernelOverrun:
     elements = memory.size // memory.itemsize
     first = offsets[outside][0] // memory.itemsize
-    how = "within its mask" if has_mask else "with no mask"
-    text = f"{verb} outside {memory.name} in {_launches[-1].kernel}: element {first} of {elements}, {how}"
+    text = f"{verb} outside {memory.name} in {_launches[-1].kernel}: element {first} of {elements}"
     return KernelOverrun(text, memory.name, elements, not has_mask and not outside[0])
 
 
@@ -127,6 +128,13 @@ def _addresses(pointers: Any, mask: Any, verb: str) -> Any:
         offsets = live.astype(np.int64) - start
         raise _overrun(memory, offsets, (offsets < 0) | (offsets >= memory.size), verb, not mask.all())
     return pointers - np.uint64(start - memory.address)
+
+
+def _stored(original: Callable[..., Any], pointers: Any, value: Any, *more: Any) -> Any:
+    """After `tl.dot` of float64 into float32, the interpreter would store one type's bits as the other's."""
+    if value.data.itemsize < pointers.get_element_ty().primitive_bitwidth // 8:
+        raise InterpreterLimit(f"loses track of a dtype in {_launches[-1].kernel}")
+    return original(pointers, value, *more)
 
 
 def _guarded(memory: Any) -> types.SimpleNamespace:
@@ -226,7 +234,7 @@ def _judged(error: BaseException) -> BaseException:
     while isinstance(error, InterpreterError) and error.__cause__ is not None:
         error = error.__cause__
     origin = traceback.extract_tb(error.__traceback__)[-1].filename
-    is_a_check = "/triton/language/" in origin and not isinstance(error, AttributeError | NotImplementedError)
+    is_a_check = "/triton/language/" in origin and not isinstance(error, AttributeError)
     if is_a_check or type(error) in (KernelOverrun, InterpreterLimit, AssertionError, NameError, MemoryError):
         return error
     limit = InterpreterLimit(f"fails in {_launches[-1].kernel} with {type(error).__name__}: {error}")
@@ -265,6 +273,7 @@ def adapted() -> Iterator[None]:
             (interpreter, "_patch_lang", _patch_once(interpreter._patch_lang, patches)),
             # That takes half of the time, and asserts nothing outside debug mode.
             (builder, "options", replace(builder.options, sanitize_overflow=False)),
+            (builder, "create_masked_store", functools.partial(_stored, builder.create_masked_store)),
             (builder, "cast_impl", lambda value, dtype: cast(value, _computable(dtype))),
             (builder, "create_fp_to_fp", lambda value, dtype, how: rounded(value, _computable(dtype), how)),
             (interpreter.GridExecutor, "_init_args_hst", lambda _, args, kwargs: (args, kwargs)),

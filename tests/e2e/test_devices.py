@@ -80,3 +80,17 @@ def test_without_the_device_only_the_meta_kernel_runs(opvet):
     alone = result.operators["sealed::alone_ok"]
     assert (alone["status"], alone["checks"]["meta"]["status"], result.findings) == ("unchecked", "pass", [])
     assert alone["reason"].startswith("not executed: it has no CPU kernel")
+
+
+def test_a_function_is_checked_there_and_must_make_its_tensors_there(tmp_path):
+    door = pytest.importorskip("python_door")
+    (tmp_path / "mine.py").write_text(
+        "import torch\n"
+        "def shifted_ok(x):\n    return x * x + x.detach().clone().fill_(1)\n"
+        "def shifted(x):\n    return x * x + torch.ones(x.shape)\n"
+    )
+    calls = [call("mine:shifted_ok", X), call("mine:shifted", X)]
+    result = Program(tmp_path, door.COMMAND).check(*SEALED, "--import", "mine", calls=calls)
+    assert result.operators["mine:shifted_ok"]["status"] == "pass"
+    assert "uninitialized" in result.operators["mine:shifted_ok"]["gaps"]
+    assert result.rules("mine:shifted", "error") == {"backend/result"}

@@ -212,6 +212,13 @@ def test_a_check_takes_a_functions_class_its_apply_or_its_name(subject):
     assert " x" in finding.message
 
 
+def test_a_spec_can_name_a_plain_function_in_a_check(tmp_path):
+    (tmp_path / "spec.toml").write_text(SPEC)
+    arguments = (torch.randn(3), torch.randn(3))
+    assert not api.check(subjects.accumulate, arguments, select="schema", raise_exception=False)
+    api.check(subjects.accumulate, arguments, select="schema", specs=tmp_path / "spec.toml")
+
+
 def test_a_check_finds_a_wrong_gradient_of_a_parameter():
     api.check(subjects.gain_ok, (torch.randn(3, 2),), reference=subjects.gain_reference)
     with pytest.raises(api.CheckFailed, match=r"self\.weight"):
@@ -229,6 +236,7 @@ LAYERS = {
     "PReLU": (nn.PReLU, (2, 4)),
     "ReLU in place": (lambda: nn.ReLU(inplace=True), (2, 4)),
     "Dropout": (nn.Dropout, (4, 4)),
+    "spectral_norm": (lambda: nn.utils.parametrizations.spectral_norm(nn.Linear(3, 2)), (2, 3)),
     "GRU": (lambda: nn.GRU(2, 2), (2, 1, 2)),
     "Sequential": (lambda: nn.Sequential(nn.Linear(4, 3), nn.BatchNorm1d(3), nn.GELU()), (5, 4)),
 }

@@ -71,7 +71,7 @@ def test_an_autotuned_kernel_that_calls_libdevice_is_compared_with_its_reference
             "tl.store(y_ptr + at, y)",
         ),
         ("triton_kernels:BackwardStoresWithoutMask", "writes outside y_ptr", "tl.store(y_ptr + at, y)"),
-        ("kernels::no_mask", "with no mask", "tl.store(y_ptr + at, y)"),
+        ("kernels::no_mask", "writes outside y_ptr", "tl.store(y_ptr + at, y)"),
         ("triton_kernels:LoadsOneTooMany", "reads outside x_ptr", "x = tl.load("),
     ],
 )
@@ -131,6 +131,13 @@ def test_a_given_call_in_bfloat16_is_not_executed_and_is_no_fault(program):
     result = program.check("--triton-interpreter", "--import", KERNELS, calls=calls, env=with_triton())
     assert result.findings == []
     assert "does not compute in bfloat16" in result.operators["triton_kernels:DoubledOk"]["reason"]
+
+
+def test_a_product_in_float32_is_not_held_to_what_the_interpreter_makes_of_float64(program):
+    square = {"tensor": {"dtype": "float32", "shape": [16, 16]}}
+    calls = [call("triton_kernels:product_ok", square, square)]
+    result = program.check("--triton-interpreter", "--import", KERNELS, calls=calls, env=with_triton())
+    assert result.operators["triton_kernels:product_ok"]["status"] == "pass"
 
 
 def test_the_config_has_a_key_for_it(tmp_path):

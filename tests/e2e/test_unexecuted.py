@@ -16,12 +16,13 @@ define("sums_ok", lambda x: x.new_empty(x.shape[0]))
 define("misspelt", lambda x: x.new_emtpy(x.shape[0]))
 define("pinned", lambda x: x.new_empty(int(x.shape[0])))
 define("narrowed", lambda x: x.new_empty(x.shape[0], dtype=torch.int32))
+define("always_float", lambda x: x.new_empty(x.shape[0], dtype=torch.float32))
 define("transposed", lambda x: x.new_empty(x.shape[1]))
 """
 SPEC = """
 [[operator]]
 name = "far::*"
-args.x = "float32[N, 5]"
+args.x = "floating[N, 5]"
 let.N = "size(2, 4)"
 returns = { dtype = "same_as(x)", shape = "[N]" }
 """
@@ -50,6 +51,7 @@ def test_a_sound_fake_kernel_is_checked_and_the_operator_is_still_no_pass(result
         ("misspelt", "meta/raises"),
         ("pinned", "transform/symbolic"),
         ("narrowed", "dtype/declared"),
+        ("always_float", "dtype/declared"),
         ("transposed", "meta/shape"),
     ],
 )

@@ -126,3 +126,16 @@ doubled_ok.register_autograd(lambda ctx, grad: doubled_ok(grad))
 library = torch.library.Library("kernels", "FRAGMENT")
 library.define("no_mask(Tensor x) -> Tensor")
 library.impl("no_mask", lambda x: launch(x, "no_mask"), "CUDA")
+
+
+@triton.jit
+def product_kernel(a_ptr, b_ptr, c_ptr):
+    at = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    tl.store(c_ptr + at, tl.dot(tl.load(a_ptr + at), tl.load(b_ptr + at), tl.zeros((16, 16), tl.float32)))
+
+
+def product_ok(a, b):
+    """In float64 the interpreter would store the bits of a float32."""
+    c = a.new_empty(16, 16)
+    product_kernel[(1,)](a.contiguous(), b.contiguous(), c)
+    return c

@@ -14,6 +14,7 @@
 #include "checker/run/execute.h"
 #include "checker/run/placement.h"
 #include "checker/variants/sweep.h"
+#include "model/text.h"
 
 namespace opvet {
 namespace {
@@ -75,6 +76,18 @@ void report_values(const Case& one, const Agreement& agreement, const Indices& s
   }
 }
 
+void report_rejection(const Trial& trial, const Raised& raised, Findings& findings) {
+  const std::string& name = trial.settings().device;
+  const std::string text = fmt::format("runs on CPU, but raises on {}: {}", name, raised.message);
+  // A variant that the device takes must not hide that only CPU was checked.
+  if (findings.has_compared()) findings.undecided(name, "it " + text);
+  // A callable without a name may close over the caller's CPU tensors.
+  const bool is_named = trial.subject().handle || trial.info().is_python();
+  if (!is_named || !mentions(raised.text, {"to be on the same device"})) return;
+  findings.fault(trial, {Rule::BackendResult, "raises", text, Symptom::Raises}, raised).finding.help =
+      "make new tensors on the argument's device, with x.new_zeros(...) or device=x.device";
+}
+
 void compare_gradients(const Case& one, const Trial& base, Findings& findings) {
   const Trial& trial = *one.trial;
   const Derivatives analysis = derivatives_like(trial, base);
@@ -90,31 +103,44 @@ void compare_gradients(const Case& one, const Trial& base, Findings& findings) {
   report_values(one, agreement, analysis.slots(), findings);
 }
 
-void check_case(const Case& one, const Trial& base, Findings& findings) {
+void skip(const Case& one, const Raised& raised, Findings& findings) {
+  findings.skipped(one.trial->settings().device + " raises on " + one.line(raised.message));
+}
+
+void compare_case(const Case& one, const Trial& base, Outputs actual, Findings& findings) {
   const Trial& trial = *one.trial;
   const std::string& name = trial.settings().device;
   const c10::Device device(name);
-  const auto skip = [&](const Raised& raised) {
-    findings.skipped(name + " raises on " + one.line(raised.message));
-  };
-  const Attempt<Tensors> moved = copy(trial, device, trial.arguments().fresh());
-  Attempt<Outputs> actual = moved ? execute(trial, *moved, {.device = device}) : moved.raised();
-  if (!actual) return skip(actual.raised());
   const Observer observe = [&](const Trial& other) { return run_on_cpu(other, device); };
   const Attempt<Outputs> expected = observe(trial);
   if (!expected)
     return findings.skipped(fmt::format("the call needs a layout that the copy to {} does not keep", name));
-  if (!compare_forms(one, *actual, *expected, findings) || !trial.wants(Rule::BackendResult)) return;
+  if (!compare_forms(one, actual, *expected, findings) || !trial.wants(Rule::BackendResult)) return;
   if (trial.subject().is_random())
     return findings.undecided("its values are random, so only dtypes and shapes were compared");
-  const Attempt<Tensors> copied = copy(trial, c10::kCPU, actual->tensors);
-  if (!copied) return skip(copied.raised());
-  actual->tensors = *copied;
-  const Agreement agreement = agree(*actual, {trial, *expected, observe}, Noise::OtherDevice);
+  const Attempt<Tensors> copied = copy(trial, c10::kCPU, actual.tensors);
+  if (!copied) return skip(one, copied.raised(), findings);
+  actual.tensors = *copied;
+  const Agreement agreement = agree(actual, {trial, *expected, observe}, Noise::OtherDevice);
   if (!agreement.doubt.empty())
     findings.undecided(agreement.doubt + ", so only dtypes and shapes were compared");
   report_values(one, agreement, {}, findings);
   if (agreement.holds() && one.change <= Change::Uniform) compare_gradients(one, base, findings);
+}
+
+/// What the device raises, if it does.
+std::optional<Raised> check_case(const Case& one, const Trial& base, Findings& findings) {
+  const Trial& trial = *one.trial;
+  const c10::Device device(trial.settings().device);
+  const Attempt<Tensors> moved = copy(trial, device, trial.arguments().fresh());
+  const Attempt<Outputs> actual = moved ? execute(trial, *moved, {.device = device}) : moved.raised();
+  if (actual) {
+    compare_case(one, base, *actual, findings);
+  } else {
+    skip(one, actual.raised(), findings);
+  }
+  expect_sound_device(trial);
+  return actual.failure();
 }
 
 }  // namespace
@@ -129,11 +155,14 @@ void check_backend(const Trial& trial, Findings& findings) {
   if (trial.call().context.autocast)
     return findings.not_applicable("CPU autocast does not apply to another device");
   start_device(trial.settings().device);
+  std::optional<Raised> as_written;
   for (const Case* one : sweep_of(trial).cases()) {
-    if (!one->accepted) continue;
-    check_case(*one, trial, findings);
-    expect_sound_device(trial);
+    std::optional<Raised> raised = one->accepted ? check_case(*one, trial, findings) : std::nullopt;
+    if (one->trial == &trial) as_written = std::move(raised);
   }
+  if (is_pytorchs(trial.info())) return;
+  if (as_written) return report_rejection(trial, *as_written, findings);
+  findings.decided(trial.settings().device);
 }
 
 }  // namespace opvet

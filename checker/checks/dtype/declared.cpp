@@ -112,7 +112,11 @@ void check_declared_unexecuted(const Trial& trial, Findings& findings) {
   if (!declares_something(trial, findings)) return;
   const std::shared_ptr<const Trial> inferred = without_its_kernel(trial);
   if (!can_infer(trial) || !inferred->accepted()) return findings.skipped("it does not run on Meta tensors");
-  compare(Case(*inferred, Change::None), findings, " (by its fake kernel)");
+  for (const Case* one : sweep_of(*inferred).cases()) {
+    // A fake kernel takes dtypes that the real one would turn down.
+    if (one->accepted && one->change <= Change::Uniform && !has_any(one->trial->changes(), kUnusualChanges))
+      compare(*one, findings, " (by its fake kernel)");
+  }
   findings.dtypes() = {};
   findings.remark("only its fake kernel was compared");
 }
