@@ -58,6 +58,7 @@ class Expedition {
         usual_(generator.free_sizes(seed_)) {}
 
   OperatorResult run() {
+    if (is_interpreted_) keep_programs_few();
     try_special_values();
     for (std::size_t place = 0; place < std::min(usual_.size(), brief_ ? kMostBriefSizes : kMostSizes);
          ++place)
@@ -90,11 +91,11 @@ class Expedition {
     const Probe probe = executor_.probe(*call, ProbeDepth::Forward);
     if (probe.answer == Probe::Answer::TooLarge) note_limit(*call, "it is too large, as " + probe.error);
     if (probe.killed() || probe.answer == Probe::Answer::TooLarge) return Step::Last;
-    const bool is_slow = probe.steps > kMostSteps;
+    const bool is_slow = probe.steps > most_steps_;
     const bool is_costly = is_slow || probe.bytes > (brief_ ? kMostBriefBytes : kMostBytes);
     if (!probe.accepted() || (brief_ && is_costly)) return is_costly ? Step::Last : Step::Refused;
     if (is_slow) note_limit(*call, "it takes long in Triton's interpreter");
-    if (probe.steps > 4 * kMostSteps) return Step::Last;
+    if (probe.steps > 4 * most_steps_) return Step::Last;
     if (probe.bytes > 4 * kMostBytes) {
       note_limit(*call, fmt::format("it is too large, as one execution takes {} MiB", probe.bytes >> 20));
       return Step::Last;
@@ -135,19 +136,25 @@ class Expedition {
     }
   }
 
+  std::int64_t steps_with(const Shape& sizes) {
+    const std::optional<Call> call = call_with(sizes, Special::None);
+    return call ? executor_.probe(*call, ProbeDepth::Forward).steps : 0;
+  }
+
   /// A larger block costs Triton's interpreter next to nothing, and each further program a millisecond.
-  bool adds_programs(std::size_t place) {
-    const auto steps = [&](const Shape& sizes) {
-      const std::optional<Call> call = call_with(sizes, Special::None);
-      return call ? executor_.probe(*call, ProbeDepth::Forward).steps : 0;
-    };
-    return is_interpreted_ && steps(with_size(usual_, place, usual_[place] + 1)) > steps(usual_);
+  void keep_programs_few() {
+    for (std::size_t place = 0; place < usual_.size(); ++place) {
+      if (steps_with(with_size(usual_, place, usual_[place] + 1)) <= steps_with(usual_)) continue;
+      adding_programs_.insert(place);
+      if (usual_[place] > 2 && steps_with(with_size(usual_, place, 2)) > 0) usual_[place] = 2;
+    }
+    most_steps_ = std::max(kMostSteps, 2 * steps_with(usual_));
   }
 
   void try_special_values() {
     Shape roomy = usual_;
     for (std::size_t i = 0; i < std::min<std::size_t>(roomy.size(), 3); ++i) {
-      if (!adds_programs(i)) roomy[i] = std::max(roomy[i], kRoomySize);
+      if (!adding_programs_.contains(i)) roomy[i] = std::max(roomy[i], kRoomySize);
     }
     for (const Special special :
          {Special::Zeros, Special::Ties, Special::ConstantRows, Special::FalseMasks, Special::FalseRow,
@@ -167,7 +174,7 @@ class Expedition {
       if (step == Step::Last) break;
       if (step == Step::Checked) widest = sizes;
     }
-    if (adds_programs(place)) return;
+    if (adding_programs_.contains(place)) return;
     if (widest) visit(*widest, Special::Positive);
     if (widest && !brief_) visit(with_size(usual_, place, kPastOneBlock), Special::Negative);
   }
@@ -195,6 +202,8 @@ class Expedition {
   Executor& executor_;
   const std::vector<Finding>& known_;
   Shape usual_;
+  std::set<std::size_t> adding_programs_;
+  std::int64_t most_steps_ = kMostSteps;
   std::set<std::uint64_t> seen_;
   OperatorResult result_{info_.name};
 };

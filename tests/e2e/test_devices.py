@@ -90,6 +90,7 @@ def test_a_function_is_checked_there_and_must_make_its_tensors_there(tmp_path):
         "def shifted(x):\n    return x * x + torch.ones(x.shape)\n"
     )
     calls = [call("mine:shifted_ok", X), call("mine:shifted", X)]
+    calls.append(call("mine:shifted_ok", tensor([1, 2], requires_grad=True)))
     result = Program(tmp_path, door.COMMAND).check(*SEALED, "--import", "mine", calls=calls)
     assert result.operators["mine:shifted_ok"]["status"] == "pass"
     assert "uninitialized" in result.operators["mine:shifted_ok"]["gaps"]

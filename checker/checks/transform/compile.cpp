@@ -1,6 +1,7 @@
 // transform/compile: AOTAutograd traces forward and backward, and runs the two graphs with the eager kernels.
 #include <fmt/format.h>
 
+#include <c10/core/impl/VirtualGuardImpl.h>
 #include <algorithm>
 
 #include "checker/checks/all.h"
@@ -43,6 +44,12 @@ void compare_devices_and_aliases(const Trial& trial, Findings& findings) {
   sighting.finding.help = "return a new tensor on the argument's device, as x.new_empty(...) is";
 }
 
+/// AOTAutograd's leaves are on the device. If its streams have no index, autograd reads out of bounds for
+/// them.
+bool lacks_streams(std::optional<c10::Device> device) {
+  return device && c10::impl::VirtualGuardImpl(device->type()).getStream(*device).device_index() < 0;
+}
+
 }  // namespace
 
 void check_compile(const Trial& trial, Findings& findings) {
@@ -66,7 +73,9 @@ void check_compile(const Trial& trial, Findings& findings) {
   };
   const Derivatives& analysis = derivatives(trial);
   const Observer training = [&](const Trial& one) { return analysis.results_and_gradients(one); };
-  const Attempt<Outputs> expected = analysis.runs() ? training(*plain) : Raised{};
+  const bool is_barred = analysis.runs() && lacks_streams(trial.subject().device);
+  if (is_barred) findings.skipped("backward is not traced on a backend without streams");
+  const Attempt<Outputs> expected = analysis.runs() && !is_barred ? training(*plain) : Raised{};
   if (!expected) {
     compare_inference();
     return;
