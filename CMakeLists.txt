@@ -37,9 +37,12 @@ opvet_layer(runner_torch TORCH FOLDERS runner/torch)
 opvet_layer(cli FOLDERS cli)
 opvet_layer(assertions TORCH FOLDERS assertions)
 
-set(html_assets page.html page.css base.js summary.js lists.js finding.js operator.js main.js)
+set(html_assets page.html page.css base.js navigation.js search.js summary.js matrix.js finding_list.js
+  finding.js dtypes.js operator.js main.js)
 list(TRANSFORM html_assets PREPEND reports/html/)
 opvet_embed(opvet_reports FUNCTION html_assets FILES ${html_assets})
+file(GLOB script_parts CONFIGURE_DEPENDS reports/scripts/*.py)
+opvet_embed(opvet_reports FUNCTION script_parts FILES ${script_parts})
 opvet_embed(opvet_cli FUNCTION workflow_templates FILES cli/templates/conda.yml cli/templates/pip.yml)
 
 # One shared library, so that blame can tell opvet's frames from the operator's by module.

@@ -25,7 +25,7 @@ from typing import Any
 import torch
 import torch._dynamo
 
-from tools.confirm.calls import Call, Json, failure, is_accident, is_inexact, outcome, tensors_in
+from bench.eager_calls import Call, Json, failure, is_accident, is_inexact, outcome, tensors_in
 
 TIMEOUT = 60
 # A full Jacobian of more elements takes too long, and gradcheck's fast mode takes over.

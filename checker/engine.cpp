@@ -10,6 +10,8 @@
 #include "checker/compare/values.h"
 #include "checker/confirm.h"
 #include "checker/judge/relations.h"
+#include "checker/place.h"
+#include "checker/recipe.h"
 #include "checker/run/on_device.h"
 #include "checker/run/placement.h"
 #include "checker/variants/sweep.h"
@@ -59,6 +61,10 @@ OperatorResult result_of(const Trial& trial, std::string_view check, Findings& f
   result.findings = weigh(trial, std::move(findings.sightings()));
   for (Finding& finding : result.findings) finding.check = check;
   filter_findings(trial.subject().claims, trial.settings(), result);
+  for (Finding& finding : result.findings) {
+    place(trial, finding);
+    complete_recipe(trial, finding);
+  }
   result.dtypes = std::move(findings.dtypes());
   result.notes = findings.run_notes();
   return result;
@@ -251,6 +257,7 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
     if (check->is_refutable) drop_refuted(check->name, result);
   }
   filter_findings(claims, settings, result);
+  place_at_definition(info, result);
   relate_findings(result);
   for (auto& [name, outcome] : result.checks) {
     const auto parts = std::exchange(outcome.parts, {});

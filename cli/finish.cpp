@@ -1,6 +1,7 @@
 #include "cli/finish.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -12,8 +13,10 @@
 #include "reports/json_report.h"
 #include "reports/junit.h"
 #include "reports/output_file.h"
+#include "reports/reproducer.h"
 #include "reports/sarif.h"
 #include "reports/source_files.h"
+#include "reports/tally.h"
 #include "reports/terminal.h"
 #include "reports/verdict_text.h"
 
@@ -36,6 +39,20 @@ std::vector<Output> outputs_of(const Options& options) {
                                   }}};
   std::erase_if(outputs, [](const Output& output) { return output.path.empty(); });
   return outputs;
+}
+
+void make_folder(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw InputError(fmt::format("cannot write to the folder {}: {}", path, error.message()));
+}
+
+void write_reproducers(const std::string& folder, const Run& run) {
+  for (const Finding* finding : findings_of(run)) {
+    if (finding->severity == Severity::Note) continue;
+    write_atomically((fs::path(folder) / (finding->id() + ".py")).string(),
+                     fmt::format("{}\n", fmt::join(script_reproducer(*finding, run.environment), "\n")));
+  }
 }
 
 /// A missing one is empty for the update that creates it. Otherwise it is more likely a mistyped path.
@@ -92,6 +109,10 @@ Gate read_gate(const Options& options) {
 void try_outputs(const Options& options) {
   refuse_to_overwrite(options);
   for (const Output& output : outputs_of(options)) try_output_path(output.path);
+  if (!options.reproducers.empty()) {
+    make_folder(options.reproducers);
+    try_output_path((fs::path(options.reproducers) / "0.py").string());
+  }
   if (options.update_baseline) try_output_path(options.baseline);
 }
 
@@ -126,6 +147,7 @@ int finish(const Options& options, Run run) {
   const std::vector<Output> outputs = outputs_of(options);
   for (const Output& output : outputs)
     attempt([&] { write_atomically(output.path, output.render(run, verdict)); });
+  if (!options.reproducers.empty()) attempt([&] { write_reproducers(options.reproducers, run); });
   const bool piped = std::ranges::count(outputs, "/dev/stdout", &Output::path) != 0;
   const bool colour = !piped && use_colour();
   fmt::print(piped ? stderr : stdout, "{}{}{}", render_run(run, {colour, options.verbose}), update,

@@ -127,6 +127,13 @@ int init_command(const Options& options, const Host& host) {
       "findings, and only new ones fail.\n",
       uses_pip ? "commit opvet's wheel in .github/opvet, or set OPVET_WHEELS in the workflow"
                : "set OPVET_REPOSITORY in the workflow");
+  if (options.calls_files.empty() && fs::exists(kSpecName)) {
+    fmt::print(
+        "What {} holds of guessed calls is commented out. Record your tests' calls and pass them with "
+        "--calls "
+        "for a draft that can be trusted.\n",
+        kSpecName);
+  }
   if (const fs::path root = repository_root(); root != fs::current_path()) {
     fmt::print(
         "GitHub runs only the workflows in {}. Move this one there, and fit its paths to this folder.\n",

@@ -55,6 +55,7 @@ struct Options {
   std::vector<std::string> reports;  ///< For `report`.
   std::string rule;                  ///< For `explain`.
   bool triton_interpreter = false;
+  std::string reproducers;
 };
 
 }  // namespace opvet

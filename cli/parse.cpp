@@ -96,6 +96,10 @@ void add_outputs(CLI::App& command, Options& options) {
   command.add_option("--html", options.html, "Write the HTML report")->type_name("FILE");
   command.add_option("--junit", options.junit, "Write JUnit XML")->type_name("FILE");
   command.add_option("--sarif", options.sarif, "Write SARIF for code scanning")->type_name("FILE");
+  command
+      .add_option("--reproducers", options.reproducers,
+                  "Write a script in plain PyTorch for each error and warning")
+      ->type_name("FOLDER");
   command.add_flag("-v,--verbose", options.verbose, "Print everything, uncut");
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <tuple>
 
@@ -41,7 +42,43 @@ std::string hash_text(std::string_view op, Rule rule, std::string_view concerns)
   return fmt::format("{:016x}", stable_hash(fmt::format("{}\n{}\n{}", op, name_of(rule), concerns)));
 }
 
+bool strip_suffix(std::string& name, std::string_view suffix) {
+  const bool has_it = name.ends_with(suffix);
+  if (has_it) name.resize(name.size() - suffix.size());
+  return has_it;
+}
+
+/// `aten::add` for `aten::add.out`, `aten::add_.Tensor` and `aten::_foreach_add.List`.
+std::string family_of(std::string_view op) {
+  constexpr std::string_view kForeach = "_foreach_";
+  std::string name(base_name_of(op));
+  if (is_python_name(op)) return name;
+  if (const std::size_t at = name.find(kForeach); at != std::string::npos) name.erase(at, kForeach.size());
+  if (!name.ends_with("__")) strip_suffix(name, "_");
+  strip_suffix(name, "_functional");
+  strip_suffix(name, "_out");
+  return name;
+}
+
+/// For the other rules `concerns` names an argument or an output, and one fault often shows in several.
+bool concerns_a_kind_of_fault(Rule rule) {
+  static const RuleSet kRules = RuleSet::parse({"composite", "transform", "state", "runtime"});
+  return kRules.has(rule) && rule != Rule::CompositeResult;
+}
+
 }  // namespace
+
+std::string_view name_of(CodePart part) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"kernel", "backward", "forward formula", "fake kernel", "vmap rule", "decomposition"});
+  return kNames.at(static_cast<std::size_t>(part));
+}
+
+std::string_view name_of(Placed placed) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"at the fault", "in the part", "at the definition"});
+  return kNames.at(static_cast<std::size_t>(placed));
+}
 
 std::string_view name_of(Standing standing) {
   switch (standing) {
@@ -55,11 +92,25 @@ std::string Finding::id() const { return hash_text(op, rule, concerns); }
 
 std::string Finding::cause_id() const {
   if (!shared_cause_id.empty()) return shared_cause_id;
-  return cause.empty() || cause == op ? id() : hash_text(cause, rule, "");
+  const bool is_inner = !cause.empty() && cause != op;
+  const std::string_view kind = concerns_a_kind_of_fault(rule) ? std::string_view(concerns) : "";
+  std::string line;
+  if (placed == Placed::AtFault && !inherited && !location.file.empty())
+    line = fmt::format("{}:{}", location.file.substr(location.file.rfind('/') + 1), location.line);
+  // The line of a composite fault is the fault, whoever calls it. One that raises may be a shared check.
+  if (name_of(rule).starts_with("composite/") && rule != Rule::CompositeResult) {
+    if (!line.empty()) return hash_text(line, rule, kind);
+    if (location.file.empty() && !location.function.empty()) return hash_text(location.function, rule, kind);
+  }
+  std::string family = family_of(is_inner ? cause : op);
+  const CodePart piece =
+      strip_suffix(family, "_backward") && part == CodePart::Kernel ? CodePart::Backward : part;
+  return hash_text(family, rule, fmt::format("{}\n{}\n{}", name_of(piece), kind, line));
 }
 
 void add_details(Finding& finding, const Finding& other) {
-  if (!other.location.empty()) add_new(finding.other_sites, {other.location}, kMostSites);
+  if (!other.location.empty() && other.placed == Placed::AtFault)
+    add_new(finding.other_sites, {other.location}, kMostSites);
   add_new(finding.other_sites, other.other_sites, kMostSites);
   std::erase(finding.other_sites, finding.location);
   add_new(finding.combinations, other.combinations, kMostCombinations);

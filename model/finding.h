@@ -35,6 +35,43 @@ enum class Standing : std::uint8_t { Vouched, Ordinary, Exotic };
 
 std::string_view name_of(Standing standing);
 
+/// The piece of an operator's code that a finding is about.
+enum class CodePart : std::uint8_t { Kernel, Backward, ForwardFormula, FakeKernel, VmapRule, Decomposition };
+
+/// What a finding's location is.
+enum class Placed : std::uint8_t {
+  AtFault,       ///< The faulty line, or the one that raised.
+  InPart,        ///< A line of the part at fault.
+  AtDefinition,  ///< Where the operator is defined.
+};
+
+std::string_view name_of(CodePart part);
+std::string_view name_of(Placed placed);
+
+/// Where a tensor is off. Its last dimension runs across, and all the others down.
+struct ErrorMap {
+  Shape shape;
+  /// A character for each block of elements: `.` if none is off, else `1` to `9` for the ninths that are.
+  std::vector<std::string> rows;
+
+  bool operator==(const ErrorMap&) const = default;
+};
+
+/// What a script that repeats a finding must know, beside its call.
+struct Recipe {
+  std::vector<std::string> parameters;  ///< All of the operator's, in order. The next three are among them.
+  std::vector<std::string> written;
+  std::vector<std::string> held;            ///< By a Module.
+  std::vector<std::string> differentiated;  ///< If the call marks none.
+  std::string reference;
+  /// Where what is right stands in a spec or a baseline, a script can only tell whether the results are still
+  /// these: each `float32[2,3]`, and the sum of its magnitudes.
+  std::vector<std::string> forms;
+  std::vector<double> sums;
+
+  bool operator==(const Recipe&) const = default;
+};
+
 /// One fault of one operator, however many calls, choices, dtypes and checks show it.
 struct Finding {
   std::string op;
@@ -63,10 +100,14 @@ struct Finding {
   bool inherited = false;                 ///< `cause` is PyTorch's, and shows the fault alone.
   Symptom symptom = Symptom::WrongValues;
   std::string shared_cause_id;  ///< The `cause_id` of the finding that this one follows from, if any.
+  CodePart part = CodePart::Kernel;
+  Placed placed = Placed::AtFault;
+  ErrorMap error_map;
+  Recipe recipe;
 
   /// A hash of the operator, the rule and `concerns`. Baselines store it, so it never changes.
   std::string id() const;
-  /// The same for the operator at fault: findings that are inherited from one operator share it.
+  /// Shared by the findings that one mend is likely to end. docs/verdicts.md says which those are.
   std::string cause_id() const;
   bool operator==(const Finding&) const = default;
 };

@@ -16,12 +16,14 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {Rule::CompositeItem, "composite/item", kError, Raises, "A wrapped tensor's value is read, as by item().",
      "Under vmap a tensor has one value for each batch element, and under tracing it has none yet. The read "
      "fails, or bakes one value into the graph.",
-     "keep the value in a tensor (at::where, tensor arithmetic), or take it as a number in the schema"},
+     "keep the value in a tensor (at::where, tensor arithmetic), or take it as a number in the schema",
+     "keep the value in a tensor (torch.where, tensor arithmetic), or take it as a number"},
     {Rule::CompositeData, "composite/data", kError, Raises,
      "A wrapped tensor's memory is touched directly: data_ptr, accessors, numpy().",
      "Batched, fake and distributed tensors have no memory of their own at that address. The access throws, "
      "crashes or reads the wrong data.",
-     "use ATen operators, or move the raw loop into an operator of its own that is registered for CPU"},
+     "use ATen operators, or move the raw loop into an operator of its own that is registered for CPU",
+     "use PyTorch operators, or move what needs the memory into a torch.library.custom_op"},
     {Rule::CompositeResize, "composite/resize", kError, Raises,
      "resize_ or an equivalent is applied to a wrapped tensor.",
      "A subclass fixes its shape when it is made, and functional tracing cannot follow a change of it.",
@@ -40,16 +42,19 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {Rule::CompositeMetadata, "composite/metadata", kError, Metadata,
      "A size, stride, offset, dtype or device changed behind the dispatcher.",
      "Only the outer tensor changes, so a subclass and the tensor that it holds no longer agree.",
-     "use a dispatched view (view, as_strided, transpose) instead of changing the TensorImpl"},
+     "use a dispatched view (view, as_strided, transpose) instead of changing the TensorImpl",
+     "use a view (view, as_strided, transpose) instead of assigning to .data"},
     {Rule::CompositeResult, "composite/result", kError, WrongValues,
      "A wrapped run's outputs, gradients or tangents differ from the plain run's, or only the wrapped run "
      "raises.",
      "The operator gives another answer under vmap, torch.compile or a subclass than it does in eager mode.",
-     "make the branch for subclasses (isTensorSubclassLike) compute what the plain branch does"},
+     "make the branch for subclasses (isTensorSubclassLike) compute what the plain branch does",
+     "make the branch for tensor subclasses compute what the plain branch does"},
     {Rule::CompositeBranch, "composite/branch", kNote, Harmless,
      "Control flow may depend on values, through equal or allclose.",
      "PyTorch tolerates this, but vmap and tracers cannot follow such a branch.",
-     "select with at::where, or skip the test when a tensor is a subclass"},
+     "select with at::where, or skip the test when a tensor is a subclass",
+     "select with torch.where, or skip the test when a tensor is a subclass"},
     {Rule::DtypeMeta, "dtype/meta", kError, Metadata,
      "The Meta or fake kernel infers another dtype than the real kernel returns.",
      "torch.compile and export plan memory and pick kernels from the inferred dtype, so compiled code "
@@ -64,16 +69,20 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "A pointwise operator fits none of PyTorch's promotion kinds, or its functional, in-place and out= "
      "forms disagree.",
      "Users and compilers expect mixed dtypes to promote in the usual way.",
-     "take the result's dtype from at::result_type or from TensorIterator"},
+     "take the result's dtype from at::result_type or from TensorIterator",
+     "take the result's dtype from torch.result_type"},
     {Rule::DtypeAutocast, "dtype/autocast", kError, Raises,
      "A call that works fails under autocast, or autocast changes a non-floating output's dtype.",
      "A model that uses the operator breaks as soon as mixed precision is turned on.",
      "register an Autocast kernel that casts the floating arguments to one dtype and turns autocast off "
-     "inside"},
+     "inside",
+     "call torch.library.register_autocast; on a Function, use torch.amp.custom_fwd and custom_bwd"},
     {Rule::DtypeAutocastInput, "dtype/autocast-input", kWarning, LoudlyLacks,
      "Under autocast an operator outside ATen rejects a low-precision first argument.",
      "Under autocast an earlier operator, such as a convolution, hands it exactly that.",
-     "register an Autocast kernel that casts to a dtype that the kernel supports"},
+     "register an Autocast kernel that casts to a dtype that the kernel supports",
+     "call torch.library.register_autocast with a dtype that the kernel supports; on a Function, use "
+     "torch.amp.custom_fwd(cast_inputs=...)"},
     {Rule::DtypeGrad, "dtype/grad", kError, Metadata,
      "A tangent's dtype is not its primal's, or a derivative raises on dtypes that forward accepted.",
      "Training fails in the backward pass, far from the call that mixed the dtypes.",
@@ -90,7 +99,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "give the inferred result the memory format that the real kernel returns"},
     {Rule::MetaMissing, "meta/missing", kWarning, Raises, "Nothing can infer the outputs.",
      "torch.compile and export cannot trace through the operator.",
-     "register a Meta kernel, or a fake kernel with torch.library.register_fake"},
+     "register a Meta kernel, or a fake kernel with torch.library.register_fake",
+     "register a fake kernel with torch.library.register_fake"},
     {Rule::MetaAccepts, "meta/accepts", kNote, Harmless,
      "Meta accepts what the real kernel rejects, or refuses on purpose what it accepts.",
      "A program traces and then fails when it runs, or runs and cannot be traced.",
@@ -125,7 +135,9 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {Rule::AutogradMissing, "autograd/missing", kError, SilentlyLacks,
      "An output requires grad, yet no derivative is registered.",
      "Backward passes through the operator without an error, and the gradient is lost.",
-     "register an Autograd kernel; for an operator without a derivative, autogradNotImplementedFallback()"},
+     "register an Autograd kernel; for an operator without a derivative, autogradNotImplementedFallback()",
+     "register a backward with torch.library.register_autograd; if there is none, define the operator with "
+     "torch.library.custom_op, whose backward raises"},
     {Rule::AutogradWrong, "autograd/wrong", kError, WrongValues,
      "A gradient or tangent disagrees with finite differences, or a formula leaves out one that is due.",
      "Training follows the wrong direction, and nothing says so.",
@@ -154,7 +166,9 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "An argument changes without the schema saying so.",
      "Autograd and compilers trust the schema: they reuse, reorder or drop the call, and saved tensors go "
      "stale.",
-     "clone the argument first, or declare the write as Tensor(a!)"},
+     "clone the argument first, or declare the write as Tensor(a!)",
+     "clone the argument first, or declare the write: in mutates_args, as Tensor(a!) in a schema, or with "
+     "ctx.mark_dirty"},
     {Rule::SchemaAlias, "schema/alias", kError, WrongValues,
      "An output aliases an input or another output without the schema saying so.",
      "A later in-place write to one silently changes the other.",
@@ -162,8 +176,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {Rule::SchemaVersion, "schema/version", kError, WrongValues,
      "A write leaves the argument's version counter as it was.",
      "If the tensor was saved for a backward pass, autograd silently uses the new values instead of raising.",
-     "after the write, call torch::autograd::impl::bump_version(t), or in Python "
-     "torch.autograd.graph.increment_version(t)"},
+     "after the write, call torch::autograd::impl::bump_version(t)",
+     "after the write, call torch.autograd.graph.increment_version(t)"},
     {Rule::SchemaUnusedWrite, "schema/unused-write", kWarning, Misleads,
      "No call writes an argument that the schema says is written.",
      "torch.compile copies the argument and writes it back, and autograd refuses a leaf there.",
@@ -175,10 +189,11 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {Rule::LayoutStrided, "layout/strided", kError, WrongValues,
      "Results depend on the strides, offset or conj/neg bit of an input, an out or an incoming gradient, or "
      "backward raises on them.",
-     "A transposed or sliced tensor silently gives wrong values, and y.sum().backward() hands backward an "
+     "The same numbers give other results once they are transposed or sliced, and y.sum().backward() hands "
+     "backward an "
      "expanded gradient.",
-     "call contiguous() before using the data pointer, index by the strides, or reject the layout in "
-     "forward"},
+     "compare both calls with a reference, as either may be the wrong one; most often the mend is to call "
+     "contiguous() before using the data pointer, or to index by the strides"},
     {Rule::LayoutUninitialized, "layout/uninitialized", kError, WrongValues,
      "Results depend on uninitialised memory.",
      "The values change from run to run, and are often right in small tests by luck.",
@@ -206,8 +221,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "torch.compile fails as soon as a size varies, or compiles anew for each one, and export cannot keep "
      "the "
      "size dynamic.",
-     "do plain arithmetic on sizes, without int(), len(), range() or a cache; in C++ use sym_size and the "
-     "_symint functions; in a schema, SymInt"},
+     "use sym_size and the _symint functions, and SymInt in the schema",
+     "do plain arithmetic on sizes, without int(), len(), range() or a cache; in a schema, use SymInt"},
     {Rule::TransformCompile, "transform/compile", kError, WrongValues,
      "Under AOTAutograd outputs or gradients differ from eager, or it raises.",
      "A model that uses the operator computes something else under torch.compile, or cannot be compiled.",
@@ -240,7 +255,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "save outputs with save_for_backward, as they are and not as views; keep a cache to 1,024 entries"},
     {Rule::RuntimeCrash, "runtime/crash", kError, Crash, "The operator kills its process.",
      "No exception is raised, so the caller cannot recover, and memory may be corrupt.",
-     "check the arguments with TORCH_CHECK before using them"},
+     "check the arguments with TORCH_CHECK before using them",
+     "check the arguments with torch._check before compiled code uses them"},
     {Rule::RuntimeTimeout, "runtime/timeout", kError, Crash, "The operator hangs its process.",
      "A loop or a wait never ends on this input.",
      "bound the loop or check the arguments; if the call is only slow, raise --timeout"},

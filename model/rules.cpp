@@ -31,6 +31,13 @@ const RuleInfo& info_of(Rule rule) { return all_rules()[static_cast<std::size_t>
 std::string_view name_of(Rule rule) { return info_of(rule).name; }
 std::string_view name_of(Severity severity) { return kSeverities.at(static_cast<std::size_t>(severity)); }
 
+std::string_view name_of(Symptom symptom) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"wrong values", "crash", "raises", "metadata", "refusal",
+                                       "silently lacks", "loudly lacks", "harmless", "misleads"});
+  return kNames.at(static_cast<std::size_t>(symptom));
+}
+
 std::optional<Rule> parse_rule(std::string_view name) {
   for (const RuleInfo& info : all_rules()) {
     if (info.name == name) return info.rule;

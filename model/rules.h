@@ -92,12 +92,14 @@ struct RuleInfo {
   std::string_view summary;  ///< When it fires.
   std::string_view why;      ///< Why that matters.
   std::string_view remedy;
+  std::string_view python_remedy;  ///< Empty if `remedy` serves Python too.
 };
 
 std::span<const RuleInfo> all_rules();
 const RuleInfo& info_of(Rule rule);
 std::string_view name_of(Rule rule);
 std::optional<Rule> parse_rule(std::string_view name);
+std::string_view name_of(Symptom symptom);
 std::string_view name_of(Severity severity);
 std::optional<Severity> parse_severity(std::string_view name);
 

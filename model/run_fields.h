@@ -28,6 +28,21 @@ void fields(auto& io, MaybeConst<ChoiceGrid> auto& grid) {
   io.always("total", grid.total);
 }
 
+void fields(auto& io, MaybeConst<ErrorMap> auto& map) {
+  io.always("shape", map.shape);
+  io.always("rows", map.rows);
+}
+
+void fields(auto& io, MaybeConst<Recipe> auto& recipe) {
+  io.always("parameters", recipe.parameters);
+  io.if_set("written", recipe.written);
+  io.if_set("held", recipe.held);
+  io.if_set("differentiated", recipe.differentiated);
+  io.if_set("reference", recipe.reference);
+  io.if_set("forms", recipe.forms);
+  io.if_set("sums", recipe.sums);
+}
+
 void fields(auto& io, MaybeConst<Finding> auto& finding) {
   io.always("op", finding.op);
   io.always("rule", finding.rule);
@@ -36,7 +51,7 @@ void fields(auto& io, MaybeConst<Finding> auto& finding) {
   io.if_set("why_exotic", finding.why_exotic);
   io.always("invented", finding.invented);
   io.always("inherited", finding.inherited);
-  io.internal(finding.symptom);
+  io.always("symptom", finding.symptom);
   io.internal(finding.shared_cause_id);
   io.always("check", finding.check);
   io.always("message", finding.message);
@@ -45,6 +60,10 @@ void fields(auto& io, MaybeConst<Finding> auto& finding) {
   io.always("trace", finding.trace);
   io.always("cause", finding.cause);
   io.always("location", finding.location);
+  io.always("part", finding.part);
+  io.if_set("placed", finding.placed);
+  io.if_set("error_map", finding.error_map);
+  io.if_set("recipe", finding.recipe);
   io.if_set("other_sites", finding.other_sites);
   io.if_set("choices", finding.choices);
   io.if_set("combinations", finding.combinations);

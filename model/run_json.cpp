@@ -98,6 +98,15 @@ struct Reader {
   static void read(const Json& field, const char* key, Standing& standing) {
     standing = named(parse_up_to<Standing::Exotic>, field, key);
   }
+  static void read(const Json& field, const char* key, Symptom& symptom) {
+    symptom = named(parse_up_to<Symptom::Misleads>, field, key);
+  }
+  static void read(const Json& field, const char* key, CodePart& part) {
+    part = named(parse_up_to<CodePart::Decomposition>, field, key);
+  }
+  static void read(const Json& field, const char* key, Placed& placed) {
+    placed = named(parse_up_to<Placed::AtDefinition>, field, key);
+  }
   static void read(const Json& field, const char* /*key*/, Invented& invented) {
     invented = invented_from_json(field);
   }
@@ -150,6 +159,7 @@ Finding finding_from_json(const Json& json) {
   Finding finding;
   Reader::read(json, "findings", finding);
   for (const char* key : {"op", "rule", "severity", "call"}) required_field(json, key, "a finding");
+  if (!json.contains("symptom")) finding.symptom = info_of(finding.rule).symptom;
   if (json.contains("cause_id") && json["cause_id"] != finding.cause_id())
     finding.shared_cause_id = as_string(json["cause_id"], "cause_id");
   return finding;

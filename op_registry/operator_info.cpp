@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 
+#include "model/text.h"
 #include "op_registry/word_list.h"
 
 namespace opvet {
@@ -55,6 +56,10 @@ std::string why_no_cpu_kernel(const OperatorInfo& info) {
                      ? "; --device cuda checks it on a GPU, and --triton-interpreter checks a "
                        "Triton kernel without one"
                      : "; --device checks it on its device");
+}
+
+bool is_pytorchs_file(std::string_view path) {
+  return mentions(path, {"-packages/torch/", "/torch/_library/", "/torch/library.py", "/include/torch/"});
 }
 
 bool is_pytorchs(const OperatorInfo& info) {

@@ -98,6 +98,8 @@ inline constexpr std::string_view kFunctionKernel = "autograd.Function";
 /// Names its kernels and the flags that would run one.
 std::string why_no_cpu_kernel(const OperatorInfo& info);
 
+bool is_pytorchs_file(std::string_view path);
+
 /// ATen's, or one of those that PyTorch defines elsewhere, some only when a module is imported.
 bool is_pytorchs(const OperatorInfo& info);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -135,6 +136,16 @@ std::string_view cpp_element_type(const List& list) {
   return "std::optional<at::Tensor>";
 }
 
+/// 0.38 for the float32 that is 0.3799999952316284.
+template <class T>
+T shortest(T number, Dtype dtype) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const std::string digits = fmt::format("{}", static_cast<float>(number));
+    if (dtype == Dtype::Float32) std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  }
+  return number;
+}
+
 class Writer {
  public:
   Writer(const Call& call, Language language, std::uint64_t seed)
@@ -215,7 +226,7 @@ class Writer {
     }
     std::vector<std::string> numbers;
     const auto add_all = [&](const auto& data) {
-      for (const auto number : data) numbers.push_back(literal_(number));
+      for (const auto number : data) numbers.push_back(literal_(shortest(number, tensor.dtype)));
     };
     if (tensor.data) std::visit(add_all, *tensor.data);
     const Dtype wide = holds_integers(tensor.dtype) ? Dtype::Int64 : Dtype::Float64;

@@ -2,12 +2,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "model/text.h"
 #include "reports/call_code.h"
 #include "reports/printable.h"
 #include "reports/reproducer.h"
+#include "reports/script_call.h"
 
 namespace opvet {
 namespace {
@@ -130,19 +130,7 @@ Lines python_reproducer(const Finding& finding, const Environment& environment) 
   const Parts parts{Language::Python, finding, environment};
   const Context& context = finding.call.context;
   Lines body = {"# " + parts.comment()};
-  for (const std::string& library : environment.libraries)
-    body.push_back(fmt::format("torch.ops.load_library({})", parts.literal(library)));
-  for (const std::string& module : environment.imports) {
-    const std::filesystem::path file(module);
-    const bool is_file = file.extension() == ".py";
-    if (is_file)
-      body.push_back(
-          fmt::format("__import__(\"sys\").path.insert(0, {})", parts.literal(file.parent_path().string())));
-    body.push_back(fmt::format("__import__({})", parts.literal(is_file ? file.stem().string() : module)));
-  }
-  if (const std::string module(namespace_of(finding.op));
-      is_python_name(finding.op) && !has(environment.imports, module))
-    body.push_back(fmt::format("__import__({})", parts.literal(module)));
+  add_indented(body, "", loading_lines(finding, environment));
   add_indented(body, "", parts.code.statements);
   Lines named;
   for (const auto& [name, value] : parts.code.kwargs) named.push_back(name + ": " + value);
@@ -161,7 +149,7 @@ Lines python_reproducer(const Finding& finding, const Environment& environment) 
                                          : "print(report)  # The process survived.");
 
   const std::string name = "test_" + parts.test_name();
-  Lines lines = {"import opvet", "import torch", "", "", "def " + name + "():"};
+  Lines lines = {"import sys", "", "import opvet", "import torch", "", "", "def " + name + "():"};
   if (environment.triton_interpreter)
     lines.insert(
         lines.begin(),

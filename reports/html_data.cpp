@@ -87,7 +87,8 @@ struct Packer {
       }
     }
     for (const Waived& waived : result.waived) {
-      json["waived"].push_back({{"rule", name_of(waived.rule)}, {"reason", waived.reason}});
+      json["waived"].push_back(
+          {{"rule", name_of(waived.rule)}, {"concerns", waived.concerns}, {"reason", waived.reason}});
     }
     if (!result.dtypes.rows.empty()) json["dtypes"] = pack(result.dtypes);
     return json;
@@ -101,20 +102,21 @@ struct Packer {
 
   Json pack(const Finding& finding) {
     Json json = opvet::to_json(finding);
-    for (const char* key : {"call", "cause_id", "why_exotic", "wrapped", "concerns", "other_sites"})
-      json.erase(key);
+    for (const char* key : {"call", "why_exotic", "wrapped", "other_sites"}) json.erase(key);
     json["blocks"] = verdict.blocks(finding);
     json["when"] = when_of(finding);
     if (const std::string grade = grade_of(finding); !grade.empty()) json["grade"] = grade;
-    json["site"] = describe(finding.location);
+    json["site"] = site_of(finding);
+    if (help_of(finding) != info_of(finding.rule).remedy) json["help"] = help_of(finding);
     for (const Location& site : finding.other_sites) json["other_sites"].push_back(describe(site));
     if (const Excerpt excerpt = sources.excerpt(finding.location, kContextLines); !excerpt.lines.empty()) {
       json["excerpt"] = {{"first_line", excerpt.first_line}, {"lines", excerpt.lines}};
     }
     if (!finding.combinations.empty()) json["combinations"] = pack(finding.combinations);
-    json["reproducers"] = {{"Command", pack(command_reproducer(finding, run.environment))},
-                           {"C++", pack(cpp_reproducer(finding, run.environment))},
-                           {"Python", pack(python_reproducer(finding, run.environment))}};
+    json["reproducers"] = {{"Plain PyTorch", pack(script_reproducer(finding, run.environment))},
+                           {"Command", pack(command_reproducer(finding, run.environment))},
+                           {"GoogleTest", pack(cpp_reproducer(finding, run.environment))},
+                           {"pytest", pack(python_reproducer(finding, run.environment))}};
     return json;
   }
 };
@@ -135,7 +137,9 @@ Json html_data(const Run& run, const Verdict& verdict) {
   }
   for (const Dtype dtype : all_dtypes()) data["dtypes"].push_back(name_of(dtype));
   for (const OperatorResult& result : run.operators) data["operators"].push_back(packer.pack(result));
-  for (const Finding* finding : findings_of(run)) data["findings"].push_back(packer.pack(*finding));
+  for (const Cause& cause : causes_of(findings_of(run))) {
+    for (const Finding* finding : cause) data["findings"].push_back(packer.pack(*finding));
+  }
   data["reasons"] = packer.reasons.take();
   data["snippets"] = packer.snippets.take();
   data["dtype_terms"] = packer.dtype_terms.take();

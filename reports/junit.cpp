@@ -69,8 +69,7 @@ struct Suite {
         partly_checked, rejected);
   }
   std::string counts() const {
-    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", tests, failures, errors,
-                       skipped);
+    return fmt::format(R"(tests="{}" failures="{}" errors="{}")", tests, failures, errors);
   }
 };
 
@@ -144,9 +143,8 @@ std::string render_junit(const Run& run, const Verdict& verdict) {
     all.tests += suite.tests;
     all.failures += suite.failures;
     all.errors += suite.errors;
-    all.skipped += suite.skipped;
-    all.cases += fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", escaped(name),
-                             suite.counts(), suite.properties() + suite.cases);
+    all.cases += fmt::format("  <testsuite name=\"{}\" {} skipped=\"{}\">\n{}  </testsuite>\n", escaped(name),
+                             suite.counts(), suite.skipped, suite.properties() + suite.cases);
   }
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"opvet\" {} "

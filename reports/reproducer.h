@@ -11,6 +11,9 @@ namespace opvet {
 /// For a POSIX shell, in the folder where the run was made.
 std::vector<std::string> command_reproducer(const Finding& finding, const Environment& environment);
 
+/// A script in plain PyTorch. It prints what is wrong beside a control, and exits with 1 while that is so.
+std::vector<std::string> script_reproducer(const Finding& finding, const Environment& environment);
+
 /// Tests that build the call's arguments, and fail until the fault is fixed.
 std::vector<std::string> cpp_reproducer(const Finding& finding, const Environment& environment);
 std::vector<std::string> python_reproducer(const Finding& finding, const Environment& environment);

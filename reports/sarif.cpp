@@ -18,17 +18,56 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A file recorded on another machine, or relative to a build folder, is found by the longest tail of its
-/// path that the repository has.
-std::optional<std::string> find_in_repository(const std::string& file, const std::string& repository) {
-  std::error_code error;
-  if (fs::is_regular_file(file, error)) return path_within(file, repository);
-  std::string tail = fs::path(file).lexically_normal().relative_path().generic_string();
-  for (; !tail.empty(); tail.erase(0, std::min(tail.find('/'), tail.size() - 1) + 1)) {
-    if (!tail.starts_with("../") && fs::is_regular_file(fs::path(repository) / tail, error)) return tail;
+/// Finds files in the repository, given their paths at the time of the run.
+class Repository {
+ public:
+  explicit Repository(std::string root) : root_(std::move(root)) {}
+
+  /// A file recorded on another machine, or relative to a build folder, is found by the longest tail of its
+  /// path that the repository has.
+  std::optional<std::string> find(const std::string& file) {
+    if (const std::size_t at = file.rfind(kPackages); at != std::string::npos)
+      return source_of_installed(file.substr(at + kPackages.size() - 1));
+    std::error_code error;
+    if (fs::is_regular_file(file, error)) return path_within(file, root_);
+    std::string tail = fs::path(file).lexically_normal().relative_path().generic_string();
+    for (; !tail.empty(); tail.erase(0, std::min(tail.find('/'), tail.size() - 1) + 1)) {
+      if (!tail.starts_with("../") && fs::is_regular_file(fs::path(root_) / tail, error)) return tail;
+    }
+    return std::nullopt;
   }
-  return std::nullopt;
-}
+
+ private:
+  static constexpr std::string_view kPackages = "-packages/";
+
+  /// `/mylib/ops.py` may be `src/mylib/ops.py`. Copies that a build makes lie deeper than their sources.
+  std::optional<std::string> source_of_installed(const std::string& tail) {
+    if (!files_) files_ = list_files();
+    std::optional<std::string> best;
+    for (const std::string& file : *files_) {
+      if (file.ends_with(tail) && (!best || file.size() <= best->size())) best = file.substr(1);
+    }
+    return best;
+  }
+
+  std::vector<std::string> list_files() const {
+    std::vector<std::string> files;
+    std::error_code error;
+    for (fs::recursive_directory_iterator entry(root_, fs::directory_options::skip_permission_denied, error),
+         end;
+         !error && entry != end; entry.increment(error)) {
+      const std::string name = entry->path().filename().string();
+      if (name.starts_with('.') || name.ends_with("-packages") || name == "build")
+        entry.disable_recursion_pending();
+      files.push_back("/" + entry->path().lexically_relative(root_).generic_string());
+    }
+    std::ranges::sort(files);
+    return files;
+  }
+
+  std::string root_;
+  std::optional<std::vector<std::string>> files_;
+};
 
 Json location_json(const std::string& relative_path, int line) {
   std::string uri;
@@ -44,7 +83,7 @@ Json location_json(const std::string& relative_path, int line) {
 
 /// Code scanning drops a result that has no location, so there is always one.
 Json best_location(const Finding& finding, const OperatorResult& result, const Environment& environment,
-                   const std::string& repository) {
+                   Repository& repository) {
   std::vector<FileLine> places = {{finding.location.file, finding.location.line}};
   for (const Location& site : finding.other_sites) places.push_back({site.file, site.line});
   places.push_back(result.defined_at);
@@ -53,15 +92,19 @@ Json best_location(const Finding& finding, const OperatorResult& result, const E
     for (const std::string& file : *files) places.push_back({file, 1});
   }
   for (const auto& [file, line] : places) {
-    if (const auto path = find_in_repository(file, repository)) return location_json(*path, line);
+    if (const auto path = repository.find(file)) return location_json(*path, line);
   }
   return location_json("opvet.toml", 1);
 }
 
-/// Viewers read `[text](target)` in a message as a link.
-std::string without_links(std::string text) {
-  for (std::size_t at = 0; (at = text.find("](", at)) != std::string::npos; at += 3) text.insert(at + 1, " ");
-  return text;
+/// Viewers read `[text](target)` in a message as a link, and `{0}` as a placeholder.
+std::string as_message(std::string_view text) {
+  std::string message;
+  for (const char c : text) {
+    if (c == '(' && message.ends_with(']')) message += ' ';
+    message.append(c == '{' || c == '}' ? 2 : 1, c);
+  }
+  return message;
 }
 
 std::string message_of(const Finding& finding) {
@@ -73,7 +116,7 @@ std::string message_of(const Finding& finding) {
   add("Call", finding.call_text);
   add("Grade", grade_of(finding));
   add("Help", help_of(finding));
-  return without_links(text);
+  return as_message(text);
 }
 
 Json rule_json(const RuleInfo& rule) {
@@ -90,7 +133,7 @@ Json rule_json(const RuleInfo& rule) {
       {"properties", {{"tags", Json::array({"correctness", rule.name.substr(0, rule.name.find('/'))})}}}};
 }
 
-Json result_json(const Finding& finding, Json location, const std::string& repository) {
+Json result_json(const Finding& finding, Json location, Repository& repository) {
   location["logicalLocations"] =
       Json::array({{{"fullyQualifiedName", printable(finding.op)}, {"kind", "function"}}});
   Json result = {{"ruleId", name_of(finding.rule)},
@@ -98,11 +141,9 @@ Json result_json(const Finding& finding, Json location, const std::string& repos
                  {"level", name_of(finding.severity)},
                  {"message", {{"text", message_of(finding)}}},
                  {"locations", Json::array({std::move(location)})},
-                 // GitHub reads only the first. The id keeps an alert the same while its line moves.
-                 {"partialFingerprints",
-                  {{"primaryLocationLineHash", finding.id() + ":1"}, {"opvetFindingId/v1", finding.id()}}}};
+                 {"partialFingerprints", {{"opvetFindingId/v1", finding.id()}}}};
   for (const Location& site : finding.other_sites) {
-    if (const auto path = find_in_repository(site.file, repository)) {
+    if (const auto path = repository.find(site.file)) {
       Json related = location_json(*path, site.line);
       related["id"] = result["relatedLocations"].size() + 1;
       result["relatedLocations"].push_back(std::move(related));
@@ -116,7 +157,7 @@ Json notifications_json(const Run& run, const Verdict& verdict) {
   Json notifications = Json::array();
   const auto add = [&](Severity level, const std::string& text) {
     notifications.push_back(
-        {{"level", name_of(level)}, {"message", {{"text", without_links(printable(text))}}}});
+        {{"level", name_of(level)}, {"message", {{"text", as_message(printable(text))}}}});
   };
   if (run.environment.triton_interpreter) add(Severity::Note, std::string(kInterpreterNote));
   for (const std::string& failure : verdict.own_failures) add(Severity::Error, failure);
@@ -138,7 +179,8 @@ Json notifications_json(const Run& run, const Verdict& verdict) {
 
 }  // namespace
 
-std::string render_sarif(const Run& run, const Verdict& verdict, const std::string& repository) {
+std::string render_sarif(const Run& run, const Verdict& verdict, const std::string& root) {
+  Repository repository(root);
   Json rules = Json::array();
   for (const RuleInfo& rule : all_rules()) rules.push_back(rule_json(rule));
   Json results = Json::array();

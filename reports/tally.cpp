@@ -46,6 +46,28 @@ std::vector<const Finding*> findings_of(const Run& run) {
   return findings;
 }
 
+std::string_view help_of(const Finding& finding) {
+  if (!finding.help.empty()) return finding.help;
+  const RuleInfo& rule = info_of(finding.rule);
+  const bool is_python = finding.location.file.ends_with(".py") || is_python_name(finding.op);
+  return is_python && !rule.python_remedy.empty() ? rule.python_remedy : rule.remedy;
+}
+
+std::vector<Cause> causes_of(std::vector<const Finding*> findings) {
+  std::ranges::stable_sort(findings, {}, [](const Finding* finding) {
+    return std::tuple(finding->baselined, -static_cast<int>(finding->severity), finding->symptom,
+                      finding->inherited, !finding->shared_cause_id.empty());
+  });
+  std::vector<Cause> causes;
+  std::map<std::string, std::size_t> positions;
+  for (const Finding* finding : findings) {
+    const auto [entry, is_new] = positions.try_emplace(finding->cause_id(), causes.size());
+    if (is_new) causes.emplace_back();
+    causes[entry->second].push_back(finding);
+  }
+  return causes;
+}
+
 bool counts_choices(const Environment& environment, const std::string& check) {
   const auto found = environment.checks.find(check);
   return found != environment.checks.end() && !found->second.empty() &&

@@ -40,9 +40,13 @@ std::vector<std::string> gap_lines(const OperatorResult& result);
 /// `mylib::f: rejected 2 of 5 calls; the last with ...`. Empty if it accepted all, or none.
 std::string rejection_line(const OperatorResult& result);
 
-/// The finding's own help, or else its rule's remedy.
-inline std::string_view help_of(const Finding& finding) {
-  return finding.help.empty() ? info_of(finding.rule).remedy : finding.help;
-}
+/// The finding's own help, or else its rule's remedy in the language of the code at fault.
+std::string_view help_of(const Finding& finding);
+
+/// The findings with one `cause_id`, the one that shows it best first.
+using Cause = std::vector<const Finding*>;
+
+/// The gravest first, and among those silently wrong values, then crashes.
+std::vector<Cause> causes_of(std::vector<const Finding*> findings);
 
 }  // namespace opvet

@@ -20,6 +20,11 @@ constexpr std::size_t kLongestField = 6;
 constexpr std::size_t kLongestList = 20;
 constexpr std::size_t kProseWidth = 96;
 
+constexpr std::string_view kOnWrapping =
+    "(a wrapped tensor stands in for those of vmap, torch.compile and subclasses: operators work on it, and "
+    "it has "
+    "no memory of its own)";
+
 using Lines = std::vector<std::string>;
 
 Lines cut(Lines lines, std::size_t limit, std::string_view hint = {}) {
@@ -47,13 +52,32 @@ std::string headline(const Finding& finding, const Paint& paint) {
                      paint.bold(": " + printable(finding.message)), finding.baselined ? " (baselined)" : "");
 }
 
-std::string finding_text(const Finding& finding, const Paint& paint, SourceFiles& sources) {
+bool speaks_of_wrapping(const Finding& finding) { return name_of(finding.rule).starts_with("composite/"); }
+
+/// `aten::add_.Tensor (other)`, for each finding after the first. One of another rule says which.
+Lines sharers_of(const Cause& cause) {
+  Lines lines;
+  for (const Finding* other : std::span(cause).subspan(1)) {
+    if (other->rule != cause.front()->rule) {
+      lines.push_back(
+          fmt::format("{}[{}]: {}", name_of(other->severity), name_of(other->rule), other->message));
+    } else {
+      lines.push_back(other->concerns.empty() ? other->op
+                                              : fmt::format("{} ({})", other->op, other->concerns));
+    }
+  }
+  return lines;
+}
+
+std::string finding_text(const Cause& cause, const Paint& paint, SourceFiles& sources,
+                         bool explains_wrapping) {
+  const Finding& finding = *cause.front();
   const Excerpt excerpt = sources.excerpt(finding.location, 0);
   const std::string number = fmt::format("{:>2}", excerpt.first_line);
   const std::string margin(number.size(), ' ');
   std::string out = headline(finding, paint);
   if (!finding.location.empty()) {
-    out += fmt::format("{}{} {}\n", margin, paint.frame("-->"), printable(describe(finding.location)));
+    out += fmt::format("{}{} {}\n", margin, paint.frame("-->"), printable(site_of(finding)));
   }
   if (!excerpt.lines.empty()) {
     out += fmt::format("{0} {1}\n{2} {1} {3}\n{0} {1}\n", margin, paint.frame("|"), paint.frame(number),
@@ -67,7 +91,9 @@ std::string finding_text(const Finding& finding, const Paint& paint, SourceFiles
       lead.assign(8, ' ');
     }
   };
-  field("when", {when_of(finding)});
+  field("why", {std::string(info_of(finding.rule).why)});
+  field("when",
+        {when_of(finding), std::string(explains_wrapping && speaks_of_wrapping(finding) ? kOnWrapping : "")});
   field("call", {finding.call_text, invented_text(finding)});
   field("trace", {trace_text(finding.trace)});
   if (finding.cause != finding.op && !finding.inherited) field("cause", {finding.cause});
@@ -76,6 +102,7 @@ std::string finding_text(const Finding& finding, const Paint& paint, SourceFiles
   for (const Location& site : finding.other_sites) sites.push_back(describe(site));
   field("also", sites);
   field("with", finding.combinations);
+  field("same", sharers_of(cause));
   if (finding.flaky) field("flaky", {"the same call does not show it every time"});
   field("help", {std::string(help_of(finding))});
   if (const std::string line = to_line(finding.call);
@@ -111,6 +138,23 @@ std::string notes_text(const std::vector<const Finding*>& findings, const Paint&
     out += "\n";
   }
   return out.empty() ? out : out + "\n";
+}
+
+/// Errors last, as they stay on the screen. With `verbose` each finding stands alone.
+std::vector<Cause> shown_causes(const Run& run, bool verbose) {
+  std::vector<const Finding*> findings = findings_of(run);
+  if (!verbose)
+    std::erase_if(findings,
+                  [](const Finding* one) { return one->baselined || one->severity == Severity::Note; });
+  std::vector<Cause> shown;
+  for (const Cause& cause : causes_of(findings)) {
+    if (!verbose) shown.push_back(cause);
+    for (std::size_t i = 0; verbose && i < cause.size(); ++i) shown.push_back({cause[i]});
+  }
+  std::ranges::stable_sort(shown, {}, [](const Cause& cause) {
+    return std::pair(!cause.front()->baselined, cause.front()->severity);
+  });
+  return shown;
 }
 
 /// What a pass doesn't cover: whole operators, single checks and calls, and what specs set aside.
@@ -166,6 +210,10 @@ std::string summary_text(const Run& run, const Paint& paint) {
                      graded(Severity::Warning, tally.warnings), graded(Severity::Note, tally.notes));
   if (tally.baselined > 0) out += fmt::format("; {} in the baseline", fmt::group_digits(tally.baselined));
   if (tally.waived > 0) out += fmt::format("; {} waived by specs", fmt::group_digits(tally.waived));
+  const auto causes = std::ranges::count_if(shown_causes(run, /*verbose=*/false), [](const Cause& cause) {
+    return cause.front()->severity == Severity::Error;
+  });
+  if (causes < tally.errors) out += fmt::format("; the errors have {}", counted(causes, "cause"));
   if (run.partial) out += "\n" + paint.graded(Severity::Error, "interrupted") + ": these results are partial";
   return out + "\n";
 }
@@ -202,6 +250,15 @@ std::string when_of(const Finding& finding) {
   return text;
 }
 
+std::string site_of(const Finding& finding) {
+  const std::string site = describe(finding.location);
+  switch (finding.placed) {
+    case Placed::InPart: return fmt::format("{} (a line of the {} at fault)", site, name_of(finding.part));
+    case Placed::AtDefinition: return site + " (where it is defined)";
+    default: return site;
+  }
+}
+
 std::string grade_of(const Finding& finding) {
   Lines reasons;
   if (finding.inherited)
@@ -212,21 +269,19 @@ std::string grade_of(const Finding& finding) {
 
 std::string render_finding(const Finding& finding, bool colour) {
   SourceFiles sources;
-  return finding_text(finding, Paint{colour}, sources);
+  return finding_text({&finding}, Paint{colour}, sources, /*explains_wrapping=*/true);
 }
 
 std::string render_run(const Run& run, const TerminalOptions& options) {
   const Paint paint{options.colour};
   std::string out = gaps_text(run, options);
 
-  std::vector<const Finding*> findings = findings_of(run);
-  std::ranges::stable_sort(findings, {},
-                           [](const Finding* f) { return std::pair(!f->baselined, f->severity); });
+  if (!options.verbose) out += notes_text(findings_of(run), paint);
   SourceFiles sources;
-  if (!options.verbose) out += notes_text(findings, paint);
-  for (const Finding* finding : findings) {
-    if (options.verbose || (!finding->baselined && finding->severity != Severity::Note))
-      out += finding_text(*finding, paint, sources) + "\n";
+  bool explains_wrapping = true;
+  for (const Cause& cause : shown_causes(run, options.verbose)) {
+    out += finding_text(cause, paint, sources, explains_wrapping) + "\n";
+    explains_wrapping = explains_wrapping && !speaks_of_wrapping(*cause.front());
   }
 
   for (const std::string& note : run.notes) {
@@ -238,7 +293,8 @@ std::string render_run(const Run& run, const TerminalOptions& options) {
 std::string render_rule(const RuleInfo& rule) {
   return fmt::format("{} ({})\n", rule.name, name_of(rule.severity)) +
          paragraph("What it means", rule.summary) + paragraph("Why it matters", rule.why) +
-         paragraph("How to fix it", rule.remedy);
+         paragraph("How to fix it", rule.remedy) +
+         (rule.python_remedy.empty() ? "" : paragraph("In Python", rule.python_remedy));
 }
 
 }  // namespace opvet

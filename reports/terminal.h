@@ -24,6 +24,9 @@ std::string render_rule(const RuleInfo& rule);
 /// `backward, only grad of output 0 wrapped (2 of 8 choices fail)`
 std::string when_of(const Finding& finding);
 
+/// Its location, and what that is if not the faulty line.
+std::string site_of(const Finding& finding);
+
 /// Why the finding is milder than its rule: its call is exotic, or it is inherited. Empty if neither.
 std::string grade_of(const Finding& finding);
 

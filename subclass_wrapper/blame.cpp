@@ -19,6 +19,8 @@ namespace {
 
 enum class Owner : std::uint8_t { Author, Torch, Interpreter, Other };
 
+std::mutex symbols_mutex;
+
 struct Frame {
   Owner owner = Owner::Other;
   std::string module;
@@ -133,7 +135,7 @@ Location blame_torch(const std::vector<Frame>& frames) {
   return {};
 }
 
-Location search(const Backtrace& backtrace) {
+Location search(const Backtrace& backtrace, bool with_torch) {
   std::vector<Frame> frames;
   Location inlined_away;
   for (const std::uintptr_t address : backtrace.frames) {
@@ -145,7 +147,7 @@ Location search(const Backtrace& backtrace) {
     }
     if (inlined_away.empty()) inlined_away.function = std::filesystem::path(frame.module).filename();
   }
-  if (!backtrace.script.empty()) return backtrace.script;
+  if (!backtrace.script.empty() || !with_torch) return backtrace.script;
   const Location in_torch = blame_torch(frames);
   return in_torch.empty() ? inlined_away : in_torch;
 }
@@ -154,14 +156,20 @@ Location search(const Backtrace& backtrace) {
 
 Location blame(const Backtrace& backtrace) {
   constexpr std::size_t kMostRemembered = 4096;
-  static std::mutex mutex;
   static std::map<std::vector<std::uintptr_t>, Location> resolved;
-  const std::scoped_lock lock(mutex);
-  if (!backtrace.script.empty()) return search(backtrace);
+  const std::scoped_lock lock(symbols_mutex);
+  if (!backtrace.script.empty()) return search(backtrace, /*with_torch=*/true);
   if (resolved.size() > kMostRemembered) resolved.clear();
   const auto [entry, added] = resolved.try_emplace(backtrace.frames);
-  if (added) entry->second = search(backtrace);
+  if (added) entry->second = search(backtrace, /*with_torch=*/true);
   return entry->second;
 }
+
+Location blame_author(const Backtrace& backtrace) {
+  const std::scoped_lock lock(symbols_mutex);
+  return search(backtrace, /*with_torch=*/false);
+}
+
+bool is_libtorchs(const Location& location) { return location.file.empty() && is_library_code(location); }
 
 }  // namespace opvet

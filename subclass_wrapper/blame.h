@@ -11,4 +11,10 @@ namespace opvet {
 /// what libtorch's and the standard library's headers left in it. Failing that, the function in libtorch.
 Location blame(const Backtrace& backtrace);
 
+/// The same, but nothing if no frame is the author's. That saves the search through libtorch's symbols.
+Location blame_author(const Backtrace& backtrace);
+
+/// Whether a location without a file is a function of libtorch's.
+bool is_libtorchs(const Location& location);
+
 }  // namespace opvet

@@ -288,6 +288,7 @@ class Measurement {
   Mismatch describe(const Deviation& deviation, const std::vector<std::size_t>& offenders,
                     std::size_t index) {
     Mismatch mismatch = mismatch_at(index, deviation.describe(offenders));
+    mismatch.error_map = deviation.map_of(offenders);
     const std::size_t worst = deviation.worst_of(offenders);
     mismatch.is_not_finite = !std::isfinite(deviation.actual[worst]);
     if (!std::isfinite(deviation.exact[worst])) {
@@ -319,6 +320,7 @@ class Measurement {
       if (!of_peer.offenders().empty()) return std::nullopt;
     }
     Mismatch mismatch = mismatch_at(index, deviation.describe(deviation.offenders()));
+    mismatch.error_map = deviation.map_of(deviation.offenders());
     mismatch.text += "; something that needs more digits is computed in half precision";
     if (!peer_) mismatch.doubt = "the result is so sensitive here that any use of autocast would ruin it";
     return mismatch;

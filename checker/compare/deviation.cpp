@@ -11,6 +11,8 @@ namespace {
 
 constexpr double kRuinedShare = 0.25;
 constexpr std::ptrdiff_t kLeastRuined = 4;
+constexpr std::size_t kMostMapRows = 16;
+constexpr std::size_t kMostMapColumns = 64;
 
 std::vector<std::size_t> beyond(const Numbers& errors, const Numbers& bounds) {
   std::vector<std::size_t> elements;
@@ -116,6 +118,30 @@ std::string Deviation::describe(const std::vector<std::size_t>& elements) const 
   if (count == 1) return "is off: " + values;
   return fmt::format("is off in {} of {} elements{}: at [{}] {}", indices.size(), count,
                      whereabouts(indices, shape), fmt::join(index_of(worst / parts, shape), ", "), values);
+}
+
+ErrorMap Deviation::map_of(const std::vector<std::size_t>& elements) const {
+  const auto count = static_cast<std::size_t>(element_count(shape));
+  if (count < 2) return {};
+  const auto width = static_cast<std::size_t>(shape.back());
+  const std::size_t height = count / width;
+  const std::size_t rows = std::min(height, kMostMapRows);
+  const std::size_t columns = std::min(width, kMostMapColumns);
+  std::vector<bool> is_off(count);
+  for (const std::size_t number : elements) is_off[number / (actual.size() / count)] = true;
+  std::vector<std::size_t> all(rows * columns);
+  std::vector<std::size_t> off(rows * columns);
+  for (std::size_t element = 0; element < count; ++element) {
+    const std::size_t block =
+        (element / width * rows / height * columns) + (element % width * columns / width);
+    ++all[block];
+    off[block] += is_off[element] ? 1 : 0;
+  }
+  ErrorMap map{shape, std::vector<std::string>(rows)};
+  for (std::size_t block = 0; block < all.size(); ++block)
+    map.rows[block / columns] +=
+        std::string_view(".123456789").at(((9 * off[block]) + all[block] - 1) / all[block]);
+  return map;
 }
 
 }  // namespace opvet

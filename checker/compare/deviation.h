@@ -4,6 +4,7 @@
 #include <string>
 
 #include "checker/variants/values.h"
+#include "model/finding.h"
 
 namespace opvet {
 
@@ -34,6 +35,7 @@ struct Deviation {
 
   /// `is off in 6 of 260 elements, all from column 128 on: at [1, 129] it is 0, not 1.5 ± 1e-05`
   std::string describe(const std::vector<std::size_t>& elements) const;
+  ErrorMap map_of(const std::vector<std::size_t>& elements) const;
 };
 
 }  // namespace opvet

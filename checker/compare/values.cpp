@@ -68,7 +68,7 @@ std::optional<std::string> value_difference(const std::vector<T>& actual, const 
                         : fmt::format("{:.9g}", values[first]);
     }
   };
-  return fmt::format("differs in {} of {} elements (element {} is {}, not {})", count, actual.size() / parts,
+  return fmt::format("differs in {} of {} elements (element {}: {} against {})", count, actual.size() / parts,
                      first / parts, show(actual), show(expected));
 }
 

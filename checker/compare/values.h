@@ -36,6 +36,7 @@ struct Mismatch {
   std::optional<std::size_t> tensor;  ///< Its place among the tensors, if it is about one.
   std::string doubt;                  ///< Why a sound operator might show it too.
   bool is_not_finite = false;         ///< What is wrong is a NaN or an infinity.
+  ErrorMap error_map;
 };
 
 /// Every difference between two executions, within what the spec says is defined of each output. A missing

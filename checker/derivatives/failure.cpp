@@ -103,8 +103,8 @@ void report_failure(const Trial& trial, const Derivatives& analysis, const Pass&
   fault.text += ": " + raised.message;
   fault.symptom = Symptom::Raises;
   fault.could_be_misuse = is_on_purpose(raised, trial.info());
-  derivative_fault(trial, pass.forward ? analysis.tangent_slots() : analysis.slots(), fault, findings,
-                   raised);
+  derivative_fault(trial, pass.forward ? analysis.tangent_slots() : analysis.slots(), fault, findings, raised)
+      .finding.part = pass.forward ? CodePart::ForwardFormula : CodePart::Backward;
   findings.skipped(fmt::format("{} raises: {}", pass.forward ? "forward AD" : "backward", raised.message));
 }
 
@@ -137,7 +137,9 @@ Sighting& derivative_fault(const Trial& trial, const Indices& slots, const Fault
   const Variant marked = std::ranges::all_of(trial.marked(), is_held) && !slots.empty()
                              ? vary(trial, requiring_grad(trial, trial.values(), slots))
                              : nullptr;
-  return findings.fault(marked ? *marked : trial, fault, std::move(raised));
+  Sighting& sighting = findings.fault(marked ? *marked : trial, fault, std::move(raised));
+  if (!slots.empty()) sighting.finding.part = CodePart::Backward;
+  return sighting;
 }
 
 bool has_backward(const Trial& trial, Findings& findings) {

@@ -176,7 +176,8 @@ class Judge {
     return {.kind = Kind::Wrong,
             .text = describe(wrong, nudged),
             .is_finite = std::isfinite(wrong.formula),
-            .left_out = wrong.left_out};
+            .left_out = wrong.left_out,
+            .of_tangent = wrong.pass->forward};
   }
 
   /// Without finite differences, backward and forward mode can still contradict each other.

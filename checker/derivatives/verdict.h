@@ -16,6 +16,7 @@ struct Judgement {
   std::int64_t runs = 0;  ///< The derivatives compared.
   bool is_finite = true;  ///< False if the wrong formula gave NaN or an infinity.
   bool left_out = false;  ///< The formula gave None.
+  bool of_tangent = false;
 };
 
 /// Compares each pass's derivative in the slot with finite differences. A formula is wrong only if it

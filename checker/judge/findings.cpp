@@ -66,6 +66,10 @@ Sighting& Findings::fault(const Trial& trial, const Fault& fault, std::optional<
   const bool as_written = (trial.changes() | fault.invented) - Invented::RequiresGrad == Invented::Nothing;
   Finding finding = make_finding(trial.info(), trial.subject().claims, trial.call(), trial.seed(), seen);
   if (is_overrun) finding.help = "mask it with `offsets < size`, or check the sizes before the launch";
+  if (RuleSet{Rule::DtypeAutocast, Rule::DtypeAutocastInput}.has(finding.rule) &&
+      trial.info().has_kernel("AutocastCPU"))
+    finding.help =
+        "correct its Autocast kernel: it must take this call, and cast to dtypes that the rest takes";
   return sightings_.emplace_back(Sighting{.finding = std::move(finding),
                                           .raised = std::move(raised),
                                           .cause_is_known = is_overrun,

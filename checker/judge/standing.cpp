@@ -199,6 +199,12 @@ Finding make_finding(const OperatorInfo& info, const Claims& claims, Call call, 
                                                  : Standing::Ordinary;
   if (!fault.combination.empty()) finding.combinations = {fault.combination};
   finding.call_text = describe_call(info, call);
+  for (const Parameter& parameter : info.arguments) {
+    finding.recipe.parameters.push_back(parameter.name);
+    if (parameter.written) finding.recipe.written.push_back(parameter.name);
+    if (parameter.is_held) finding.recipe.held.push_back(parameter.name);
+  }
+  if (fault.rule == Rule::ValuesReference) finding.recipe.reference = claims.reference;
   finding.call = std::move(call);
   finding.call.context.seed = finding.call.context.seed.value_or(seed);
   grade(finding);

@@ -51,6 +51,10 @@ struct Interpreter {
   /// The launches, loads and stores in Triton's interpreter so far.
   std::int64_t (*kernel_steps)() = []() -> std::int64_t { return 0; };
 
+  /// Of the function behind a `custom_op`, which the dispatcher takes to be defined in PyTorch.
+  FileLine (*find_definition)(const OperatorInfo& info) = [](const OperatorInfo& /*info*/) {
+    return FileLine();
+  };
   /// Calls the Python subject that `info` describes.
   Invoke (*find_subject)(const OperatorInfo& info) = nullptr;
   /// Finds `module:function`. It throws InputError.

@@ -198,6 +198,8 @@ Discovery discover(Prober& prober) {
   Discovery discovery;
   if (!prober.why_not_here().empty()) return {.failure = prober.why_not_here()};
   if (!result.accepted) {
+    if (const std::optional<std::string> missing = missing_kernel({.error = result.error}))
+      return {.failure = fmt::format("{} has no kernel for the tensors that it gets here", *missing)};
     const bool says_more = !prober.halt().empty() && !prober.has_given_up();
     const std::string cause = says_more ? prober.halt() : first_line(result.error);
     discovery.failure =

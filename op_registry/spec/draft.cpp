@@ -219,12 +219,15 @@ std::optional<std::string> objection_to(const std::string& entry, const Operator
   return std::nullopt;
 }
 
-std::string commented_out(std::string_view lines, std::string objection) {
+std::string why_objected(std::string objection) {
   std::ranges::replace_if(objection, [](char c) { return c < ' ' || c > '~'; }, ' ');
-  std::string text = fmt::format(
-      "# This misses a constraint, so calls are still guessed. Correct it, and remove the comment marks.\n"
-      "# The operator said: {}\n",
+  return fmt::format(
+      "# This misses a constraint. Correct it, and remove the comment marks.\n# The operator said: {}\n",
       objection);
+}
+
+std::string commented_out(std::string_view lines) {
+  std::string text;
   for (bool line_starts = true; const char c : lines) {
     if (std::exchange(line_starts, c == '\n')) text += "# ";
     text += c;
@@ -236,8 +239,9 @@ std::string commented_out(std::string_view lines, std::string objection) {
 
 std::string draft_spec_header() {
   return fmt::format(
-      "# A draft, made from the calls that opvet found. Widen each argument to all that the operator should "
-      "take:\n"
+      "# A draft. A spec vouches for its calls, so only what was drafted from given or recorded calls is "
+      "live.\n"
+      "# Widen each argument to all that the operator should take:\n"
       "# `floating[N, C]` is any floating dtype and any two sizes, `1..3` a range, and `a | b` either one.\n"
       "format = {}\n",
       kSpecFormat);
@@ -253,8 +257,12 @@ std::string draft_spec(const OperatorInfo& info, const std::vector<Call>& accept
   const std::string head = fmt::format("\n# {}\n[[operator]]\nname = {}\n", schema, toml_string(name));
   if (calls.empty()) return head + blank_arguments(info);
   const std::string arguments = Drafter(info, std::move(calls)).arguments();
+  // A kernel that checks little accepts calls that make no sense, and a spec would vouch for them.
+  if (std::ranges::count(accepted, Origin::Given, &Call::origin) == 0)
+    return head + "# Guessed. If callers may make all these calls, remove the comment marks.\n" +
+           commented_out(arguments);
   const auto objection = executor == nullptr ? std::nullopt : objection_to(head + arguments, info, *executor);
-  return head + (objection ? commented_out(arguments, *objection) : arguments);
+  return head + (objection ? why_objected(*objection) + commented_out(arguments) : arguments);
 }
 
 }  // namespace opvet

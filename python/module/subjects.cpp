@@ -89,10 +89,17 @@ Invoke find_subject(const OperatorInfo& info) {
   };
 }
 
+FileLine find_definition(const OperatorInfo& info) {
+  const IntoPython python;
+  const py::tuple where = py::module_::import("opvet._named").attr("definition_of")(info.name);
+  return {to_utf8(where[0]), where[1].cast<int>()};
+}
+
 }  // namespace
 
 void offer_subjects(Interpreter& python) {
   python.find_subject = find_subject;
+  python.find_definition = find_definition;
   set_python_subjects({describe_subject, subjects_matching});
 }
 

@@ -4,7 +4,7 @@ import inspect
 from typing import Any
 
 import torch
-from torch._library.custom_ops import CustomOpDef
+from torch._library.custom_ops import OPDEFS, CustomOpDef
 from torch._ops import OpOverload, OpOverloadPacket
 
 from opvet import _imported, _signature
@@ -19,9 +19,7 @@ class Subject:
         self.target: Any = _signature.without_apply(_imported.subject(name))
         self.kind = _kind_of(self.target)
         self.defined_as = _imported.name_in_its_module(self.target) or name
-        code = getattr(inspect.unwrap(_signature.body_of(self.target)), "__code__", None)
-        self.file: str = code.co_filename if code else ""
-        self.line: int = code.co_firstlineno if code else 0
+        self.file, self.line = _source_of(_signature.body_of(self.target))
         self.signature = _signature.signature_of(self.target)
         self.passed = _signature.parameters_of(self.target, _MOST_VARIADIC)
         self._holdings = Holdings(module_behind(self.target))
@@ -73,6 +71,16 @@ class Subject:
         held = dict(zip(self._holdings.tensors, values[len(self.passed) :], strict=True))
         function = self.target.apply if _imported.is_function_class(self.target) else self.target
         return flat_results(self._holdings.copy_with(function, held)(*args, **kwargs))
+
+
+def _source_of(function: Any) -> tuple[str, int]:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code else ("", 0)
+
+
+def definition_of(operator: str) -> tuple[str, int]:
+    """The file and line of a custom_op's function."""
+    return _source_of(getattr(OPDEFS.get(operator), "_init_fn", None))
 
 
 def _kind_of(target: object) -> str:

@@ -1,7 +1,12 @@
 // The page of one finding.
 
+const ON_WRAPPING = "A wrapped tensor stands in for those of vmap, torch.compile and subclasses: operators work on it, and it has no memory of its own.";
+
 const section = (title, ...children) => h("section", null, h("h2", null, title), children);
-const closeButton = () => h("button.quiet", { onclick: () => $("detail").close() }, "Close ✕");
+const pageButtons = () =>
+  h("span.buttons", null,
+    pagesOpened() > 1 && h("button.quiet", { onclick: () => history.back() }, "← Back"),
+    h("button.quiet", { onclick: closePage }, "Close ✕"));
 
 function sourceSection({ site, location, excerpt, other_sites: others = [], severity }) {
   if (!site && others.length === 0) return null;
@@ -46,9 +51,30 @@ function choicesSection({ choices }) {
   );
 }
 
+/** A picture of the tensor, in which the blocks that are off are red. */
+function errorMapSection({ error_map: map }) {
+  if (!map) return null;
+  const [height, width] = [map.shape.slice(0, -1).reduce((a, b) => a * b, 1), map.shape.at(-1)];
+  const columns = map.rows[0].length;
+  const cell = (share) => h(share === "." ? "i" : "i.off", { style: share === "." ? "" : `opacity: ${0.35 + (0.65 * Number(share)) / 9}` });
+  const isBlocked = height > map.rows.length || width > columns;
+  const caption = `Shape [${map.shape.join(", ")}], with the last dimension across. ` +
+    `Red marks ${isBlocked ? "each block of elements that has one" : "each element"} that is off.`;
+  return section(
+    "Where the result is off",
+    h("div.error-map", { role: "img", "aria-label": caption, style: `--columns: ${columns}` }, map.rows.map((row) => [...row].map(cell))),
+    h("p.muted", null, caption),
+  );
+}
+
 function traceSection({ trace, severity }) {
   const step = (name, index) => h("li", null, h(`code.tag.${index === trace.length - 1 ? severity : "unchecked"}`, null, name));
   return trace.length > 0 && section("Dispatch trace", h("ol.trace", null, trace.map(step)));
+}
+
+function causeSection(finding) {
+  const others = findingsOfCause.get(finding.cause_id).filter((other) => other !== finding);
+  return others.length > 0 && section(`${counted(others.length, "more finding")} with this cause`, h("div", null, others.map((other) => findingRow(other))));
 }
 
 const unpack = (lines) => lines.map((line) => report.snippets[line]).join("\n");
@@ -72,14 +98,8 @@ function reproducerSection({ reproducers }) {
   };
   const buttons = Object.keys(reproducers).map((name) => h("button", { onclick: () => show(name) }, name));
   show(buttons[0].textContent);
-  return section("Reproduce", h("div.strip", null, h("div.segmented", { role: "group", "aria-label": "Language" }, buttons), copy), text);
+  return section("Reproduce", h("div.strip", null, h("div.segmented", { role: "group", "aria-label": "Form" }, buttons), copy), text);
 }
-
-const STANDINGS = {
-  vouched: "you or a spec vouch for the call",
-  ordinary: "real callers make such calls",
-  exotic: "real callers are unlikely to make this call",
-};
 
 function findingPage(finding) {
   const rule = report.rules[finding.rule];
@@ -90,28 +110,41 @@ function findingPage(finding) {
       null,
       h("div.strip", null,
         tag(finding.severity, `${finding.severity} · ${finding.rule}`),
+        standingTag(finding),
         gate.baseline && (finding.baselined ? tag("baselined", "baselined") : tag("new", "new")),
         finding.inherited && tag("note", "inherited"),
         finding.flaky && tag("warning", "flaky"),
-        closeButton()),
+        pageButtons()),
       h("h1", { id: "detail-title" }, finding.message),
+      h("p", null, rule.why),
       facts([
-        ["Operator", detailLink("a.mono", { op: finding.op }, finding.op)],
+        ["Operator", pageLink("a.mono", { op: finding.op }, finding.op)],
+        ["Concerns", finding.concerns && h("code", null, finding.concerns)],
         ["Call", finding.call_text && h("code", null, finding.call_text)],
         ["opvet chose", finding.invented.join(", ")],
         ["Standing", `${finding.standing}: ${STANDINGS[finding.standing]}`],
         ["Grade", finding.grade],
         ["Held", held && `${held.message}; this ${WHY_HELD}`],
-        ["When", finding.when],
+        ["When", [finding.when, finding.rule.startsWith("composite/") && h("p.muted", null, ON_WRAPPING)]],
         ["Cause", finding.cause !== finding.op && finding.cause && h("code", null, finding.cause)],
         ["Id", h("code", null, finding.id)],
       ]),
     ),
     sourceSection(finding),
+    errorMapSection(finding),
     choicesSection(finding),
+    causeSection(finding),
     traceSection(finding),
     finding.combinations && section("Combinations of dtypes", h("pre.code", { tabindex: 0 }, unpack(finding.combinations))),
-    section("Remedy", h("p.remedy", null, finding.help || rule.remedy), h("p.muted", null, `${rule.summary} ${rule.why}`)),
+    section("Remedy", h("p.remedy", null, finding.help || rule.remedy), h("p.muted", null, `The rule: ${rule.summary}`)),
     reproducerSection(finding),
   ];
+}
+
+/** For a link from another run's report. */
+function missingPage({ finding, op }) {
+  return h("header", null,
+    h("div.strip", null, tag("unchecked", "not here"), pageButtons()),
+    h("h1", { id: "detail-title" }, finding ? `This report has no finding ${finding}` : `This report has no operator ${op}`),
+    h("p.muted", null, finding ? "The link may be from another run: the fault is mended, waived or was not looked for in this one." : "This run did not select it."));
 }

@@ -2,6 +2,7 @@
 
 const PAGE_SIZE = 40;
 const THEMES = ["auto", "light", "dark"];
+const THEME_KEY = "opvet-theme";
 const VIEWS = new Map([["operators", operatorsView], ["findings", findingsView]]);
 
 let drawnList;
@@ -9,7 +10,7 @@ let showMore;
 
 function renderToolbar(state, name, view) {
   const viewButton = ([key, { total }]) =>
-    h("button", { id: `view-${key}`, "aria-pressed": key === name, onclick: () => change({ view: key, status: "" }) },
+    h("button", { id: `view-${key}`, "aria-pressed": key === name, onclick: () => change({ view: key, status: "", sort: "" }) },
       `${key[0].toUpperCase()}${key.slice(1)} ${digits(total)}`);
   const filter = ({ key, label, options, prefix = "" }) => {
     const select = h("select", { id: `filter-${key}`, "aria-label": key, onchange: () => change({ [key]: select.value }) },
@@ -19,6 +20,7 @@ function renderToolbar(state, name, view) {
   };
   fill($("views"), [...VIEWS].map(viewButton));
   fill($("filters"), view.filters.map(filter));
+  fill($("legend"), view.legend());
   if ($("search").value !== (state.q ?? "")) $("search").value = state.q ?? "";
 }
 
@@ -26,7 +28,7 @@ function renderList(state) {
   const name = VIEWS.has(state.view) ? state.view : "operators";
   const view = VIEWS.get(name);
   const focused = document.activeElement?.id;
-  const { items, frame, body, make } = view.select(state);
+  const { items, count = items.length, remark = "", frame, body, make } = view.select(state);
   let shown = 0;
   showMore = () => {
     body.append(...items.slice(shown, (shown += PAGE_SIZE)).flatMap((item) => make(item)));
@@ -35,15 +37,16 @@ function renderList(state) {
   showMore();
   renderToolbar(state, name, view);
   fill($("list"), items.length > 0 ? frame : h("p.empty", null, view.total > 0 ? `No ${view.noun} matches.` : `No ${view.noun}s.`));
-  $("count").textContent = `${digits(items.length)} of ${counted(view.total, view.noun)}`;
-  if (focused) $(focused)?.focus();
+  $("count").textContent = `${digits(count)} of ${counted(view.total, view.noun)}${count > 0 ? remark : ""}`;
+  $("scroller").scrollTop = 0;
+  if (focused) $(focused)?.focus({ preventScroll: true });
 }
 
 function renderDetail(state) {
+  if (!namesPage(state)) return $("detail").close();
   const finding = findingWithId.get(state.finding);
-  const operator = operatorNamed.get(state.op);
-  if (!finding && !operator) return $("detail").close();
-  const page = h("article", { tabindex: -1 }, finding ? findingPage(finding) : operatorPage(operator));
+  const operator = !state.finding && operatorNamed.get(state.op);
+  const page = h("article", { tabindex: -1 }, finding ? findingPage(finding) : operator ? operatorPage(operator) : missingPage(state));
   fill($("detail"), page);
   if (!$("detail").open) $("detail").showModal();
   page.focus();
@@ -54,15 +57,41 @@ function render() {
   const state = currentState();
   // Opening and closing a page leaves the list alone, and with it the scroll position and the focus.
   const list = urlWith({});
-  if (list !== drawnList) renderList(state);
+  if (list !== drawnList) {
+    renderList(state);
+    for (const link of $("attention").querySelectorAll("a.row")) {
+      const { finding, op } = stateIn(link.hash);
+      link.href = urlWith({ finding, op });
+    }
+  }
   drawnList = list;
   renderDetail(state);
+}
+
+/** A browser may refuse a page its storage; the theme then lasts until a reload. */
+function withStorage(action) {
+  try {
+    return action(localStorage);
+  } catch {
+    return null;
+  }
 }
 
 function setTheme(theme) {
   document.documentElement.dataset.theme = theme;
   $("theme").textContent = `◐ Theme: ${theme}`;
-  $("theme").onclick = () => setTheme(THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length]);
+  $("theme").onclick = () => {
+    const next = THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length];
+    withStorage((storage) => storage.setItem(THEME_KEY, next));
+    setTheme(next);
+  };
+}
+
+/** The matrix's headings stay in view, and would cover a row that the keyboard has just reached. */
+function uncover({ target }) {
+  if (!target.matches("a:focus-visible")) return;
+  target.style.scrollMarginTop = `${($("list").querySelector("thead")?.offsetHeight ?? 0) + 8}px`;
+  target.scrollIntoView({ block: "nearest" });
 }
 
 function onKey(event) {
@@ -72,6 +101,10 @@ function onKey(event) {
     event.preventDefault();
     $("search").select();
     $("search").focus();
+    revealList();
+  } else if (key === "Enter" && target === $("search")) {
+    event.preventDefault();
+    $("list").querySelector("a")?.click();
   } else if ((key === "ArrowDown" || key === "ArrowUp") && (target === $("search") || target.matches("#list a"))) {
     event.preventDefault();
     const stops = [$("search"), ...$("list").querySelectorAll("a")];
@@ -79,14 +112,25 @@ function onKey(event) {
   }
 }
 
-$("search").oninput = (event) => change({ q: event.target.value });
+$("search").oninput = (event) => {
+  changeSearch(event.target.value);
+  revealList();
+};
 $("more").onclick = () => showMore();
-$("detail").onclose = () => $("detail").open || change({});
-$("detail").onclick = (event) => event.target === $("detail") && $("detail").close();
+$("list").addEventListener("focusin", uncover);
+$("detail").onclose = () => {
+  if (!$("detail").open && namesPage(currentState())) closePage();
+};
+$("detail").onclick = (event) => {
+  if (event.target === $("detail")) closePage();
+};
 new IntersectionObserver((entries) => entries.at(-1).isIntersecting && showMore(), { rootMargin: "400px" }).observe($("more"));
-addEventListener("hashchange", render);
+addEventListener("click", followLink);
+addEventListener("popstate", render);
 addEventListener("keydown", onKey);
 
-setTheme("auto");
+const storedTheme = withStorage((storage) => storage.getItem(THEME_KEY));
+setTheme(THEMES.includes(storedTheme) ? storedTheme : "auto");
 renderSummary();
 render();
+if (drawnList !== urlOf({})) revealList();

@@ -3,13 +3,7 @@
 const MOST_ATTENTION_ROWS = 5;
 const MOST_RULE_TAGS = 6;
 
-function figure(tone, count, label, state) {
-  return h(`a.${count ? tone : "unchecked"}`, { href: urlOf(state), onclick: revealList }, h("b", null, digits(count)), label);
-}
-
-function revealList() {
-  $("browser").scrollIntoView();
-}
+const figure = (tone, count, label, state) => listLink(`a.${count ? tone : "unchecked"}`, state, h("b", null, digits(count)), label);
 
 function renderVerdict() {
   const tone = gate.passed ? "pass" : "fail";
@@ -40,22 +34,23 @@ function findingsCard() {
     const label = `${fresh} ${severity}${count === 1 ? "" : "s"}`;
     return figure(severity, count, label, { view: "findings", severity, status: fresh });
   });
-  const byRule = [...groupBy(findings.filter((finding) => !finding.baselined), (finding) => finding.rule)];
-  byRule.sort(([, a], [, b]) => gravity(a[0]) - gravity(b[0]) || b.length - a.length);
-  const ruleTag = ([rule, group]) =>
-    h(`a.tag.${group[0].severity}`, { href: urlOf({ view: "findings", rule, status: fresh }), onclick: revealList },
-      `${rule} ${digits(group.length)}`);
+  // The chips divide the gravest figure above them by rule.
+  const unknown = findings.filter((finding) => !finding.baselined);
+  const severity = unknown[0]?.severity;
+  const byRule = [...groupBy(unknown.filter((finding) => finding.severity === severity), (finding) => finding.rule)];
+  byRule.sort(([, a], [, b]) => b.length - a.length);
+  const listed = { view: "findings", severity, status: fresh };
+  const ruleTag = ([rule, group]) => listLink(`a.tag.${severity}`, { ...listed, rule }, `${rule} ${digits(group.length)}`);
   return h(
     "section.card",
     null,
     h("h2", null, "Findings"),
     h("div.figures", null, bySeverity,
       gate.baseline && figure("baselined", tally.baselined, "baselined", { view: "findings", status: "baselined" })),
-    byRule.length > 0 && h("div.rules", null, byRule.slice(0, MOST_RULE_TAGS).map(ruleTag),
+    byRule.length > 0 && h("div.rules", null, h("span.muted", null, `${severity}s by rule`), byRule.slice(0, MOST_RULE_TAGS).map(ruleTag),
       byRule.length > MOST_RULE_TAGS &&
-        h("a.tag.unchecked", { href: urlOf({ view: "findings", group: "rule" }), onclick: revealList },
-          counted(byRule.length - MOST_RULE_TAGS, "more rule"))),
-    tally.waived > 0 && h("p.muted", null, `${digits(tally.waived)} waived by specs`),
+        listLink("a.tag.unchecked", { ...listed, group: "rule" }, counted(byRule.length - MOST_RULE_TAGS, "more rule"))),
+    tally.waived > 0 && h("p.muted", null, listLink("a", { status: "waived" }, `${digits(tally.waived)} waived`), " by specs"),
   );
 }
 
@@ -63,7 +58,7 @@ function coverageCard() {
   const { tally } = report;
   const parts = [["pass", tally.passed, "passed"], ["fail", tally.failed, "failed"], ["unchecked", tally.unchecked, "unchecked"]];
   if (tally.own_failures > 0) parts.push(["own-failure", tally.own_failures, "opvet failed", "opvet failed"]);
-  const rejected = h("a", { href: urlOf({ status: "rejected calls" }), onclick: revealList }, `${digits(tally.rejected)} rejected`);
+  const rejected = listLink("a", { status: "rejected calls" }, `${digits(tally.rejected)} rejected`);
   return h(
     "section.card",
     null,
@@ -99,14 +94,13 @@ function environmentCard() {
 function renderAttention() {
   const operatorRow = (tone, label, { op, message }) => {
     const cells = [tag(tone, label), h("span", null, message)];
-    return operatorNamed.has(op) ? detailLink("a.row", { op }, cells) : h("div.row", null, cells);
+    return operatorNamed.has(op) ? pageLink("a.row", { op }, cells) : h("div.row", null, cells);
   };
-  const capped = (items, row, state) => [
+  const capped = (items, row, state, all = digits(items.length)) => [
     items.slice(0, MOST_ATTENTION_ROWS).map(row),
-    items.length > MOST_ATTENTION_ROWS &&
-      h("p", null, h("a", { href: urlOf(state), onclick: revealList }, `and ${digits(items.length - MOST_ATTENTION_ROWS)} more`)),
+    items.length > MOST_ATTENTION_ROWS && h("p", null, listLink("a", state, `List all ${all}`)),
   ];
-  // A vanished operator is in no list that a link could lead to, so the rest unfold in place.
+  // No list holds just these, and a vanished operator is in none, so the rest unfold in place.
   const folded = (items, row) => [
     items.slice(0, MOST_ATTENTION_ROWS).map(row),
     items.length > MOST_ATTENTION_ROWS &&
@@ -116,14 +110,16 @@ function renderAttention() {
   const fresh = findings.filter((finding) => !finding.baselined && (gate.baseline || finding.blocks));
   const rows = [
     capped(ownFailures, (failure) => operatorRow("own-failure", "opvet failed", failure), { status: "opvet failed" }),
-    capped(fresh, findingRow, { view: "findings", status: gate.baseline && "new" }),
-    capped(gate.stale, (entry) => operatorRow(entry.blocks ? "error" : "note", "stale entry", entry), { status: "stale" }),
-    capped(gate.unchecked, (gap) => operatorRow("error", "unchecked", gap), { status: "unchecked" }),
+    capped(causesOf(fresh), causeRow, { view: "findings", status: gate.baseline ? "new" : "fails the gate" },
+      `${counted(fresh.length, "finding")}, with ${counted(causesOf(fresh).length, "cause")}`),
+    folded(gate.stale, (entry) => operatorRow(entry.blocks ? "error" : "note", "stale entry", entry)),
+    gate.stale.length > 0 && h("p.muted", null, ON_STALE),
+    folded(gate.unchecked, (gap) => operatorRow("error", "unchecked", gap)),
     folded(gate.regressions, (regression) => operatorRow("error", regression.kind, regression)),
     gate.held.length > 0 && h("p.muted", null, `What is held ${WHY_HELD}.`),
     folded(gate.held, (held) => operatorRow("note", "held", held)),
     newOperators.size > 0 &&
-      h("p", null, h("a", { href: urlOf({ status: "new" }), onclick: revealList }, counted(newOperators.size, "new or changed operator"))),
+      h("p", null, listLink("a", { status: "new" }, counted(newOperators.size, "new or changed operator"))),
   ].flat(Infinity).filter(Boolean);
   if (gate.baseline && rows.length === 0) rows.push(h("p", null, "Nothing."));
   const title = gate.baseline ? "New against the baseline" : rows.length > 0 ? "What fails the gate" : "Notes";

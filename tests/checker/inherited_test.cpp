@@ -27,7 +27,6 @@ TEST(Inherited, IsNotTheSameFaultInTheAuthorsOwnLine) {
   const Finding finding = only_finding(vet(subject, {vector3()}, "composite"));
   EXPECT_FALSE(finding.inherited);
   EXPECT_EQ(finding.severity, Severity::Error);
-  EXPECT_EQ(finding.cause_id(), finding.id());
 }
 
 TEST(Inherited, DoesNotHideAFaultOfTheAuthorsUnderTheSameRule) {

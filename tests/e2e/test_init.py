@@ -1,7 +1,7 @@
 import shutil
 
 import tomllib
-from conftest import Program, library
+from conftest import Program, call, library, tensor
 
 FILES = ["opvet.toml", "opvet-spec.toml", "opvet-baseline.jsonl", ".github/workflows/opvet.yml"]
 
@@ -16,9 +16,16 @@ def test_init_drafts_a_project_in_which_a_bare_check_works(opvet):
     result = opvet.check()
     assert result.status == 1
     assert "composite/item" in result.rules("story::scale")
-    assert {entry["source"] for entry in result.operators.values()} == {"spec"}
+    assert {entry["source"] for entry in result.operators.values()} == {"guessed"}
     assert opvet("check", "--update-baseline").status == 0
     assert opvet("check").status == 0
+
+
+def test_only_what_is_drafted_from_given_calls_is_live(opvet):
+    calls = opvet.calls_file([call("story::scale", tensor([1.0, 2.0]))])
+    assert opvet("init", "--load", library("story"), "--calls", calls, "story::*").status == 0
+    entries = tomllib.loads((opvet.folder / FILES[1]).read_text())["operator"]
+    assert [entry["name"] for entry in entries if "args" in entry] == ["story::scale.default"]
 
 
 def test_init_overwrites_nothing(opvet):

@@ -71,13 +71,13 @@ def test_the_python_reproducer_gives_the_finding_again(project, op):
     if not list(BUILD.glob("python/opvet/_engines/*/_opvet*")):
         pytest.skip("this build has no Python package")
     folder, reproducers = project
-    (folder / "reproduce.py").write_text(reproducers[op]["Python"])
+    (folder / "reproduce.py").write_text(reproducers[op]["pytest"])
     expect_failure_until_fixed(folder, op, [sys.executable, "reproduce.py"])
 
 
 def test_the_cpp_reproducers_give_the_findings_again(project):
     folder, reproducers = project
-    (folder / "reproduce.cpp").write_text("".join(forms["C++"] for forms in reproducers.values()))
+    (folder / "reproduce.cpp").write_text("".join(forms["GoogleTest"] for forms in reproducers.values()))
     prefix = Path(os.environ["CONDA_PREFIX"])
     includes = [f"-I{path}" for path in (prefix / "include", ROOT / "assertions/include")]
     folders = [

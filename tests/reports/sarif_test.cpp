@@ -36,7 +36,28 @@ TEST(Sarif, LeavesOutBaselinedFindingsAndFingerprintsTheRest) {
   run.operators[0].findings[0].baselined = true;
   const Json results = results_of(run, {});
   ASSERT_EQ(results.size(), 1U);
-  EXPECT_EQ(results[0]["partialFingerprints"]["opvetFindingId/v1"], run.operators[1].findings[0].id());
+  EXPECT_EQ(results[0]["partialFingerprints"],
+            Json({{"opvetFindingId/v1", run.operators[1].findings[0].id()}}));
+}
+
+TEST(Sarif, MapsAnInstalledCopyBackToItsSource) {
+  const ScratchFolder repository;
+  const ScratchFolder elsewhere;
+  for (const char* file : {"src/mylib/ops.py", "build/mylib/ops.py", "tests/ops.py", "src/notmylib/ops.py"})
+    repository.write(file, "");
+  for (const ScratchFolder* home : {&repository, &elsewhere}) {
+    auto run = run_of({faulty("m::a")});
+    run.operators[0].findings[0].location = {"f", home->write("env/site-packages/mylib/ops.py", ""), 4};
+    EXPECT_EQ(results_of(run, repository)[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+              "src/mylib/ops.py");
+  }
+}
+
+TEST(Sarif, DoublesTheBracesInAMessage) {
+  auto run = run_of({faulty("m::a")});
+  run.operators[0].findings[0].message = "m::a wants {0}";
+  EXPECT_THAT(results_of(run, {})[0]["message"]["text"].get<std::string>(),
+              testing::StartsWith("m::a wants {{0}}."));
 }
 
 }  // namespace

@@ -30,7 +30,10 @@ TEST(Terminal, AFindingReadsLikeACompilers) {
    |
  2 |     result.add_(grad);
    |
+   = why:   )" + std::string(info_of(finding.rule).why) +
+                                                R"(
    = when:  forward, only grad wrapped (2 of 8 choices fail)
+            (a wrapped tensor stands in for those of vmap, torch.compile and subclasses: operators work on it, and it has no memory of its own)
    = call:  m::smooth(width=1)
    = trace: aten::zeros -> aten::add_.Tensor
    = help:  add out of place
@@ -53,6 +56,36 @@ TEST(Terminal, ARunEndsWithItsErrorsAndCountsAndSaysWhatWentUnchecked) {
   EXPECT_THAT(render_run(run, {.verbose = true}), HasSubstr("m::d misbehaves (baselined)"));
 }
 
+TEST(Terminal, ShowsOneCauseOnceAndSilentlyWrongValuesFirst) {
+  const auto strided = [](const std::string& op, const std::string& argument) {
+    return sample_finding(op, Rule::LayoutStrided, argument);
+  };
+  auto run =
+      run_of({faulty("m::a"), checked("m::step", {strided("m::step", "x"), strided("m::step", "state")}),
+              checked("m::step_.out", {strided("m::step_.out", "x")}), faulty("m::z")});
+  run.operators[0].findings[0].symptom = run.operators[3].findings[0].symptom = Symptom::Raises;
+  const std::string text = render_run(run, {});
+  EXPECT_THAT(text, testing::StartsWith("error[layout/strided]: m::step misbehaves"));
+  EXPECT_EQ(text.rfind("error[layout/strided]"), 0U);
+  EXPECT_THAT(text, HasSubstr("= same:  m::step (state)\n            m::step_.out (x)\n"));
+  EXPECT_THAT(text, HasSubstr("5 errors, 0 warnings, 0 notes; the errors have 3 causes"));
+  EXPECT_EQ(text.find("a wrapped tensor stands in"), text.rfind("a wrapped tensor stands in"));
+  EXPECT_THAT(render_run(run, {.verbose = true}), HasSubstr("m::step_.out misbehaves"));
+}
+
+TEST(Terminal, GivesTheRemedyInTheLanguageOfTheCodeAtFault) {
+  Finding finding = sample_finding("m::a", Rule::RuntimeCrash);
+  finding.location = {"f", "ops.cpp", 1};
+  EXPECT_THAT(render_finding(finding, false), HasSubstr("TORCH_CHECK"));
+  finding.location.file = "ops.py";
+  EXPECT_THAT(render_finding(finding, false), HasSubstr("torch._check"));
+  for (const RuleInfo& rule : all_rules()) {
+    finding.rule = rule.rule;
+    EXPECT_THAT(render_finding(finding, false),
+                Not(testing::ContainsRegex("help:.*(at::|torch::|TORCH_|sym_size)")));
+  }
+}
+
 TEST(Terminal, FoldsNotesIntoOneLineARule) {
   const auto noted = [](const std::string& op, Rule rule) {
     Finding finding = sample_finding(op, rule);
@@ -68,7 +101,7 @@ TEST(Terminal, FoldsNotesIntoOneLineARule) {
                                   "note[meta/shape]: m::a misbehaves (and 2 more; --verbose lists them)\n"
                                   "\n4 operators"));
   EXPECT_THAT(render_run(run, {}), HasSubstr("4 notes"));
-  EXPECT_THAT(render_run(run, {.verbose = true}), HasSubstr("note[meta/shape]: m::c misbehaves\n   = when:"));
+  EXPECT_THAT(render_run(run, {.verbose = true}), HasSubstr("note[meta/shape]: m::c misbehaves\n   = why:"));
 }
 
 TEST(Terminal, SaysWhyAFindingIsMilderThanItsRuleAndWhatOpvetChose) {

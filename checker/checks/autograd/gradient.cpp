@@ -85,7 +85,8 @@ bool judge_arguments(const Trial& precise, const Trial& shown, std::string_view 
     Fault fault{Rule::AutogradWrong, shown.argument_name(slot), std::string(lead) + verdict.text};
     fault.is_not_finite = !verdict.is_finite;
     if (verdict.left_out && is_seldom_trained(fault.concerns)) fault.symptom = Symptom::SilentlyLacks;
-    derivative_fault(shown, slots, fault, findings);
+    Finding& finding = derivative_fault(shown, slots, fault, findings).finding;
+    if (verdict.of_tangent) finding.part = CodePart::ForwardFormula;
   }
   return any_wrong;
 }

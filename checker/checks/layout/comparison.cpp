@@ -27,6 +27,8 @@ Attempt<Outputs> pooled(Attempt<Outputs> gradients, const Trial& variant) {
   return gradients;
 }
 
+bool has_bit(const TensorValue& tensor) { return tensor.conj || tensor.neg; }
+
 /// An operator such as `floor` is sensitive at every round number, and at no value near one.
 Variant off_round_numbers(const Trial& trial, std::size_t slot) {
   std::vector<Value> values = trial.values();
@@ -60,7 +62,11 @@ bool LayoutComparison::judge(const Trial& variant, const Outputs& actual, const 
       .concerns = moved.concerns,
       .text = fmt::format("depends on layout: when {}, {}", moved.when, agreement.mismatches.front().text),
       .invented = moved.invented};
-  derivative_fault(variant, of_gradients ? analysis_.slots() : Indices{}, fault, findings_);
+  Finding& finding =
+      derivative_fault(variant, of_gradients ? analysis_.slots() : Indices{}, fault, findings_).finding;
+  if (moved.has_bit || (moved.slot && has_bit(variant.tensor(*moved.slot))))
+    finding.help =
+        "call resolve_conj() and resolve_neg() before using the memory; contiguous() keeps both bits";
   faulty_.insert(moved.concerns);
   return false;
 }
@@ -76,8 +82,8 @@ void LayoutComparison::compare_call(const Trial& variant, const Trial& reference
   if (!reference.accepted()) return;
   if (!variant.accepted()) {
     // The dispatcher resolves these bits before any kernel, and cannot for every written argument.
-    const bool by_dispatcher = moved.slot && variant.slots()[*moved.slot].written &&
-                               (variant.tensor(*moved.slot).conj || variant.tensor(*moved.slot).neg);
+    const bool by_dispatcher =
+        moved.slot && variant.slots()[*moved.slot].written && has_bit(variant.tensor(*moved.slot));
     if (!by_dispatcher) findings_.rejected(variant, Promise::Nobody);
     return findings_.undecided(fmt::format("it rejects the call when {}", moved.when));
   }
@@ -119,6 +125,7 @@ void LayoutComparison::of_incoming_gradient(const Trial& trial, std::size_t outp
   if (!expected) return;
   moved.invented =
       gradient.neg && kind_of(gradient.dtype) != DtypeKind::Complex ? Invented::NegBit : Invented::Layout;
+  moved.has_bit = has_bit(gradient);
   const Attempt<Outputs> actual = observer_with(gradient)(trial);
   if (actual) {
     judge(trial, *actual, {trial, *expected, plainly, FurtherInput{made_contiguous(gradient), observer_with}},

@@ -17,6 +17,7 @@ class LayoutComparison {
     std::string when;  ///< `x is transposed`
     std::optional<std::size_t> slot;
     Invented invented = Invented::Nothing;  ///< If it is not in the call.
+    bool has_bit = false;                   ///< Likewise: the conj or the neg bit.
   };
 
   /// Keeps the references.

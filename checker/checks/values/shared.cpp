@@ -73,6 +73,7 @@ std::vector<Sighting*> report(const Trial& trial, const Agreement& agreement, co
         .is_not_finite = mismatch.is_not_finite};
     sightings.push_back(&derivative_fault(trial, comparison.slots, fault, findings));
     sightings.back()->has_finite_truth = true;
+    sightings.back()->finding.error_map = mismatch.error_map;
   }
   return sightings;
 }

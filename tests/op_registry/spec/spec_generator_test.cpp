@@ -101,7 +101,7 @@ TEST(DraftSpec, NamesTheSizesThatWentTogetherAndKeepsTheRest) {
   const auto call = [&](std::int64_t rows, std::int64_t inner, Value bias) {
     return make_call(info,
                      {TensorValue{.shape = {rows, inner}}, TensorValue{.shape = {5, inner}}, std::move(bias)},
-                     Origin::Guessed);
+                     Origin::Given);
   };
   const TensorValue bias{.shape = {5}};
   const std::string text = draft_spec(info, {call(2, 3, bias), call(6, 2, bias), call(2, 2, None{})});
@@ -114,7 +114,7 @@ TEST(DraftSpec, WritesEveryKindOfValueSoThatItReadsBack) {
   const OperatorInfo& info = get_operator("aten::pad");
   const std::vector<Value> values = {TensorValue{.shape = {2}}, List{std::int64_t{-1}, std::int64_t{2}},
                                      std::string("it's\\"), 2.0};
-  const std::string text = draft_spec_header() + draft_spec(info, {make_call(info, values, Origin::Guessed)});
+  const std::string text = draft_spec_header() + draft_spec(info, {make_call(info, values, Origin::Given)});
   const std::vector<Value> drawn = wide_draws(text, "aten::pad", 1).at(0);
   EXPECT_TRUE(std::equal(values.begin() + 1, values.end(), drawn.begin() + 1));
 }
@@ -127,6 +127,14 @@ TEST(DraftSpec, LeavesCallsToGuessingIfTheOperatorRejectsItsOwn) {
   executor.answer = {.error = "too wide"};
   const std::string text = draft_spec(info, calls, &executor);
   EXPECT_THAT(text, HasSubstr("too wide\n# args.self = "));
+  EXPECT_FALSE(generates_calls(SpecSet::from_text(text, "a.toml"), info));
+}
+
+TEST(DraftSpec, LeavesWhatWasGuessedCommentedOut) {
+  const OperatorInfo& info = get_operator("aten::tril");
+  const std::string text = draft_spec(
+      info, {{.op = info.name, .args = {TensorValue{.shape = {2, 2}}}, .origin = Origin::Guessed}});
+  EXPECT_THAT(text, HasSubstr("# args.self = \"float32[2, 2]\""));
   EXPECT_FALSE(generates_calls(SpecSet::from_text(text, "a.toml"), info));
 }
 

@@ -92,16 +92,6 @@ def random_like(tensor: torch.Tensor, seed: int = 0) -> torch.Tensor:
     )
 
 
-def differ(a: Any, b: Any) -> bool:
-    """Whether two results differ by clearly more than rounding."""
-    a, b = pytree.tree_map_only(torch.Tensor, lambda t: t.to_dense() if t.is_mkldnn else t, (a, b))
-    try:
-        torch.testing.assert_close(a, b, rtol=1e-4, atol=1e-5, equal_nan=True)
-    except (AssertionError, TypeError):
-        return True
-    return False
-
-
 def outcome(action: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[Any, str | None]:
     """What the action returns, or else the first line of what it raises."""
     try:
@@ -218,23 +208,6 @@ class Call:
         for slot in slots:
             tensors[slot].requires_grad_()
         return [output for output in tensors_in(self.results(tensors)) if output.requires_grad]
-
-    def gradients(
-        self,
-        tensors: Tensors,
-        slots: list[int],
-        incoming: Callable[[torch.Tensor], torch.Tensor] = random_like,
-        *,
-        only: int | None = None,
-        create_graph: bool = False,
-    ) -> list[Any]:
-        outputs = self.record(tensors, slots)
-        outputs = outputs if only is None else outputs[only : only + 1]
-        if not outputs:
-            return []
-        leaves = [tensors[slot] for slot in slots]
-        given = [incoming(output) for output in outputs]
-        return list(torch.autograd.grad(outputs, leaves, given, allow_unused=True, create_graph=create_graph))
 
     def duals(
         self,
