@@ -57,13 +57,18 @@ std::string family_of(std::string_view op) {
   if (!name.ends_with("__")) strip_suffix(name, "_");
   strip_suffix(name, "_functional");
   strip_suffix(name, "_out");
+  // ATen's `det` is `linalg_det`, which is `_linalg_det`.
+  for (const std::string_view prefix : {"aten::_", "aten::native_", "aten::linalg_"}) {
+    if (name.starts_with(prefix)) name.replace(0, prefix.size(), "aten::");
+  }
   return name;
 }
 
-/// For the other rules `concerns` names an argument or an output, and one fault often shows in several.
+/// For the other rules `concerns` names an argument, an output or an inner operator, and one fault often
+/// shows in several.
 bool concerns_a_kind_of_fault(Rule rule) {
-  static const RuleSet kRules = RuleSet::parse({"composite", "transform", "state", "runtime"});
-  return kRules.has(rule) && rule != Rule::CompositeResult;
+  static const RuleSet kRules = RuleSet::parse({"transform", "state", "runtime"});
+  return kRules.has(rule);
 }
 
 }  // namespace
@@ -99,8 +104,11 @@ std::string Finding::cause_id() const {
     line = fmt::format("{}:{}", location.file.substr(location.file.rfind('/') + 1), location.line);
   // The line of a composite fault is the fault, whoever calls it. One that raises may be a shared check.
   if (name_of(rule).starts_with("composite/") && rule != Rule::CompositeResult) {
-    if (!line.empty()) return hash_text(line, rule, kind);
-    if (location.file.empty() && !location.function.empty()) return hash_text(location.function, rule, kind);
+    if (!line.empty()) return hash_text(line, rule, "");
+    // The forward formula of an inner operator only does what its caller asked for.
+    if (location.file.empty() && !location.function.empty() &&
+        !location.function.starts_with("torch::autograd::VariableType::"))
+      return hash_text(location.function, rule, "");
   }
   std::string family = family_of(is_inner ? cause : op);
   const CodePart piece =

@@ -108,7 +108,9 @@ std::string method_of(const Finding& finding) {
     case Rule::TransformFunctionalize:
       return finding.op.starts_with("aten::") || !concerns.empty() ? "transform_functionalize"
                                                                    : "transform_compile";
-    case Rule::TransformSymbolic: return concerns.starts_with("pinned") ? "pins_a_size" : "transform_compile";
+    case Rule::TransformSymbolic:
+      if (concerns.starts_with("output")) return "wrong_at_other_sizes";
+      return concerns.starts_with("pinned") ? "pins_a_size" : "transform_compile";
     case Rule::TransformCompile: return concerns == "fake" ? "fake_differs" : "transform_compile";
     case Rule::StateNondeterministic:
       return concerns == "seed" ? "is_random_unsaid" : "state_nondeterministic";

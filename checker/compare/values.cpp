@@ -180,11 +180,11 @@ std::optional<std::string> form_difference(const at::Tensor& actual, const at::T
   if (actual.defined() != expected.defined()) return actual.defined() ? "is present, not None" : "is None";
   if (!actual.defined()) return std::nullopt;
   if (actual.scalar_type() != expected.scalar_type()) {
-    return fmt::format("has dtype {}, not {}", dtype_name(actual.scalar_type()),
+    return fmt::format("has dtype {} against {}", dtype_name(actual.scalar_type()),
                        dtype_name(expected.scalar_type()));
   }
   if (actual.is_nested() || expected.is_nested() || actual.sizes() == expected.sizes()) return std::nullopt;
-  return fmt::format("has shape [{}], not [{}]", fmt::join(actual.sizes(), ","),
+  return fmt::format("has shape [{}] against [{}]", fmt::join(actual.sizes(), ","),
                      fmt::join(expected.sizes(), ","));
 }
 

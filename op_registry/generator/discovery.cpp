@@ -198,13 +198,12 @@ Discovery discover(Prober& prober) {
   Discovery discovery;
   if (!prober.why_not_here().empty()) return {.failure = prober.why_not_here()};
   if (!result.accepted) {
-    if (const std::optional<std::string> missing = missing_kernel({.error = result.error}))
-      return {.failure = fmt::format("{} has no kernel for the tensors that it gets here", *missing)};
     const bool says_more = !prober.halt().empty() && !prober.has_given_up();
     const std::string cause = says_more ? prober.halt() : first_line(result.error);
-    discovery.failure =
-        fmt::format("it accepted none of {} guessed calls ({}); a spec can describe its arguments",
-                    prober.probes(), cause);
+    const bool lacks_kernel = missing_kernel({.error = result.error}) ||
+                              mentions(cause, {"TORCH_LIBRARY_IMPL", "Cannot access", "not compiled with"});
+    discovery.failure = fmt::format("it accepted none of {} guessed calls ({}){}", prober.probes(), cause,
+                                    lacks_kernel ? "" : "; a spec can describe its arguments");
     return discovery;
   }
   prober.allow_crashes(effort.crashes);

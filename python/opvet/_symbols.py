@@ -40,6 +40,10 @@ class Symbols:
         self._names: dict[Any, Any] = {}
         self._dispatched_on: set[Any] = set()
 
+    def close(self) -> None:
+        """A fake tensor that the subject kept may add guards later, when the engine's callback is gone."""
+        self._on_pin = lambda *_: None
+
     def fake_of(self, tensor: torch.Tensor, name: str, symbolic: bool) -> torch.Tensor:
         """Equal sizes get symbols of their own. PyTorch leaves 0 and 1 as they are."""
         kind = DimDynamic.DYNAMIC if symbolic else DimDynamic.STATIC

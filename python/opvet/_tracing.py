@@ -72,8 +72,12 @@ def trace(
     on_pin: OnPin,
 ) -> list[list[list[int]] | None]:
     """Runs forward and backward on fake tensors, and gives the results' shapes for each of the others."""
-    with _tracing(), _fake_mode() as mode, enable_python_dispatcher():
-        symbols = Symbols(mode, on_pin)
+    with (
+        _tracing(),
+        _fake_mode() as mode,
+        enable_python_dispatcher(),
+        contextlib.closing(Symbols(mode, on_pin)) as symbols,
+    ):
         fakes = [symbols.fake_of(tensor, name, symbolic) for tensor, name in zip(inputs, names, strict=True)]
         leaves = [fakes[place].requires_grad_() for place in differentiated]
         # A leaf cannot be written.

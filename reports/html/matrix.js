@@ -119,7 +119,7 @@ function matrixRow(operator, columns) {
     const joint = jointMark(operator, checks);
     return h(name ? "td.check" : "td", null, joint && mark(joint, checks.filter((check) => operator.marks[check]).map(describe).join("\n")));
   };
-  const link = pageLink("a.mono", { op: operator.op }, operator.op);
+  const link = pageLink("a.mono", { op: operator.op }, operator.op.split(/(?<=::|\.|[^_:]_)/).map((piece) => [piece, h("wbr")]));
   const openFromCell = (event) => {
     if (!link.contains(event.target) && getSelection().isCollapsed) go(link.getAttribute("href"));
   };

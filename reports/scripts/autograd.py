@@ -33,7 +33,8 @@ def precise_tensors() -> Any:
 
 def total(outputs: Any) -> Any:
     """A weighted sum, in which an error in any element shows."""
-    terms = [(y.to_dense() * noise(y, seed).conj()).real.double() for seed, y in enumerate(outputs)]
+    dense = [y if y.layout == torch.strided else y.to_dense() for y in outputs]
+    terms = [(y * noise(y, seed).conj()).real.double() for seed, y in enumerate(dense)]
     return sum(term.where(term.isfinite(), 0).sum() for term in terms)
 
 
@@ -186,7 +187,7 @@ def autograd_mutation() -> bool:
     watched = [*t.values(), *outputs, *incoming]
     before = [x.detach().clone() for x in watched]
     first = [grad.clone() for grad in backward(outputs, leaves, incoming, retain_graph=True)]
-    if differ("after backward", watched, "before it", before):
+    if differ("after backward", watched, "before it", before, exactly=True):
         return True
     return differs_or_raises(
         "a second backward", lambda: backward(outputs, leaves, incoming), "the first", first

@@ -35,10 +35,10 @@ def is_rejected() -> bool:
     return bool(error)
 
 
-def differ(name: str, values: Any, other_name: str, others: Any) -> bool:
+def differ(name: str, values: Any, other_name: str, others: Any, exactly: bool = False) -> bool:
     """Prints the first pair that differs by more than rounding."""
     for a, b in zip(values, others, strict=False):
-        rtol = max(1e-4, 4 * torch.finfo(b.dtype).eps) if is_inexact(b) else 0
+        rtol = max(1e-4, 4 * torch.finfo(b.dtype).eps) if is_inexact(b) and not exactly else 0
         size = b.to_dense().cdouble().abs().nan_to_num(0, 0).max().item() if rtol and b.numel() else 0
         if failure(torch.testing.assert_close, a, b, rtol=rtol, atol=rtol * size, equal_nan=True):
             print(f"{name}: {a!r}\n{other_name}: {b!r}")

@@ -25,7 +25,9 @@ def changes(names: Any) -> bool:
     t = tensors()
     before = [t[name].clone() for name in names]
     results({name: x.requires_grad_(name in GRAD) for name, x in t.items()})
-    return differ(f"{names} after the call", [t[name].detach() for name in names], "before it", before)
+    return differ(
+        f"{names} after the call", [t[name].detach() for name in names], "before it", before, exactly=True
+    )
 
 
 def schema_mutation() -> bool:

@@ -108,7 +108,7 @@ def state_leak() -> bool:
     def repeat(count: int) -> None:
         for _ in range(count):
             graph(tensors())
-            gradients(tensors())
+            failure(gradients, tensors())
         gc.collect()
 
     repeat(1100)  # A cache may take this long to fill.

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from functorch.compile import aot_function, nop
 from torch._decomp import decomposition_table
+from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from .common import (
@@ -15,6 +16,7 @@ from .common import (
     copies,
     differs_or_raises,
     failure,
+    forms,
     graph,
     noise,
     other_numbers,
@@ -22,7 +24,6 @@ from .common import (
     tangents,
 )
 from .given import BATCHED, CONCERNS, GRAD, OP, call, tensors
-from .inference import on_fake_tensors
 
 
 def stacked(rows: Any) -> list[Any]:
@@ -115,12 +116,30 @@ def transform_compile() -> bool:
 
 
 def fake_differs() -> bool:
-    def traits(outputs: Any) -> list[Any]:
-        return [(y.device, "a view" if y._is_view() else "new") for y in outputs]
+    def traits(t: Any) -> list[Any]:
+        aliases = torch._C._is_alias_of  # type: ignore[attr-defined]
+        return [(y.device, [name for name, x in t.items() if aliases(x, y)]) for y in results(t)]
 
-    real, fake = traits(results(tensors())), traits(on_fake_tensors())
-    print(f"real: {real}\nfake: {fake}")
+    t, real = tensors(), traits(tensors())
+    with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+        fake = traits({name: mode.from_tensor(x) for name, x in t.items()})
+    print(f"each result's device, and the arguments whose memory it shares\nreal: {real}\nfake: {fake}")
     return real != fake or transform_compile()
+
+
+def wrong_at_other_sizes() -> bool:
+    compiled = aot_function(
+        lambda *inputs: [y.new_ones(y.shape).sum() for y in call(*inputs)], nop, dynamic=True
+    )
+    compiled(*copies(tensors()).values())
+    for size, more in itertools.product({size for x in tensors().values() for size in x.shape}, (1, 2, 3)):
+        t = {n: x.new_ones([one + more * (one == size) for one in x.shape]) for n, x in tensors().items()}
+        if not failure(results, t):
+            real, traced = [y.numel() for y in results(t)], [int(count) for count in compiled(*t.values())]
+            print(f"for {forms(t.values())} the results have {real} elements, and the trace says {traced}")
+            if real != traced:
+                return True
+    return False
 
 
 def pins_a_size() -> bool:
@@ -147,6 +166,11 @@ def transform_decomposition() -> bool:
         if CONCERNS
         else decomposition_table
     )
+
+    def run(op: Any) -> list[Any]:
+        t = tensors()
+        return [*results(t, op=op), *t.values()]
+
     return OP in table and differs_or_raises(
-        "the decomposition", lambda: results(tensors(), op=table[OP]), "the kernel", results(tensors())
+        "the decomposition", lambda: run(table[OP]), "the kernel", run(OP)
     )

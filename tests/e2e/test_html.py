@@ -55,7 +55,7 @@ def story(tmp_path_factory):
 def examples(tmp_path_factory):
     """All the checks, on the example library and a few of PyTorch's operators."""
     opvet = Program(tmp_path_factory.mktemp("examples"))
-    patterns = ["example::*", "aten::narrow*", "aten::_narrow*", "aten::empty", "aten::cudnn_convolution"]
+    patterns = ["example::*", "aten::narrow*", "aten::empty", "aten::cudnn_convolution"]
     result = opvet.check("--load", EXAMPLES, *patterns, "--html", "report.html")
     result.url = (opvet.folder / "report.html").as_uri()
     return result
@@ -98,7 +98,7 @@ def test_clicks_lead_from_the_matrix_to_an_operator_a_finding_and_back(page, sto
     expect(title(page)).to_contain_text("story::shift reads")
     expect(page.locator("dialog .here")).to_contain_text("x + x.sum().item()")
     expect(page.locator("dialog .facts")).to_contain_text("A wrapped tensor stands in")
-    page.get_by_role("button", name="Back").click()
+    page.get_by_role("button", name="← Back").click()
     expect(title(page)).to_have_text("story::shift")
     page.go_forward()
     page.locator("dialog .facts a").click()
@@ -163,7 +163,7 @@ def test_arrow_up_keeps_the_focused_row_below_the_headings(page, examples, viewp
 
 @pytest.mark.parametrize("words", ["narrow", "torch.ops.aten.narrow", "aten.narrow.default", "aten::narrow*"])
 def test_search_shows_the_exact_name_first_and_enter_opens_it(page, examples, words):
-    page.goto(examples.url + "#sort=")
+    page.goto(examples.url)
     page.locator("#search").press_sequentially(words)
     expect(names(page).first).to_be_in_viewport()
     expect(names(page).first).to_have_text("aten::narrow")

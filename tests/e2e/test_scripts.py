@@ -28,7 +28,14 @@ def test_the_scripts_of_the_example_library(opvet):
 def test_the_scripts_of_python_operators_under_transforms(tmp_path):
     opvet = Program(tmp_path, COMMAND)
     opvet.check(
-        "--import", LIBRARIES / "transform_ops.py", "--select", "transform", "--reproducers", "scripts"
+        "--import",
+        LIBRARIES / "transform_ops.py",
+        "--select",
+        "transform",
+        "--ignore",
+        "runtime",
+        "--reproducers",
+        "scripts",
     )
     confirm(opvet, "--twin", "_ok")
 

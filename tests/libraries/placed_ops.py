@@ -61,6 +61,11 @@ def unmoved(info, in_dims, x):
     return x * 2, 0  # wrong_vmap transform/vmap
 
 
-@torch.library.custom_op("placed::no_fake", mutates_args=())  # no_fake meta/missing
+@torch.library.custom_op("placed::no_fake", mutates_args=())
 def no_fake(x: torch.Tensor) -> torch.Tensor:
-    return x * 2
+    return x * 2  # no_fake meta/missing
+
+
+@torch.library.custom_op("placed::idle", mutates_args=("x",))  # idle schema/unused-write
+def idle(x: torch.Tensor) -> None:
+    pass

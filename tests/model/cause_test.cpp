@@ -18,7 +18,7 @@ TEST(Cause, IsSharedByTheFormsOfAnOperatorAndByItsArguments) {
 }
 
 TEST(Cause, DiffersForAnotherOperatorPartOrRule) {
-  for (const char* other : {"aten::addmm", "aten::_add", "other::add"})
+  for (const char* other : {"aten::addmm", "aten::_add_relu", "other::add"})
     EXPECT_NE(cause_of(other), cause_of("aten::add"));
   EXPECT_NE(cause_of("aten::add", "x", CodePart::Backward), cause_of("aten::add"));
   EXPECT_NE((Finding{.op = "aten::add", .rule = Rule::LayoutBounds}.cause_id()), cause_of("aten::add"));

@@ -30,9 +30,9 @@ TEST(Compare, SeesDtypesShapesAndBitsButNotStrides) {
   const at::Tensor z = at::randn({2, 3}, at::kComplexFloat);
   EXPECT_EQ(difference(z.t().contiguous().t(), z), std::nullopt);
   EXPECT_NE(difference(z.conj(), z), std::nullopt);
-  EXPECT_THAT(difference(z.t(), z), Optional(HasSubstr("has shape [3,2], not [2,3]")));
+  EXPECT_THAT(difference(z.t(), z), Optional(HasSubstr("has shape [3,2] against [2,3]")));
   EXPECT_THAT(difference(z.to(at::kComplexDouble), z),
-              Optional(HasSubstr("has dtype complex128, not complex64")));
+              Optional(HasSubstr("has dtype complex128 against complex64")));
 }
 
 TEST(Compare, ATensorThatCannotBeReadIsADifferenceAndHoldsNoValues) {
