@@ -272,8 +272,6 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
         outcome.status = std::max(outcome.status, Status::Fail);
     }
   }
-  std::ranges::sort(result.findings, {},
-                    [](const Finding& finding) { return std::tie(finding.rule, finding.concerns); });
 }
 
 OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings,

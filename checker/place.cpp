@@ -25,6 +25,13 @@ struct Steps {
   Tensors watched;
   std::vector<Location> lines;
   Location first_write;  ///< Of a watched tensor.
+  Location last_launch;
+  std::vector<std::pair<at::Tensor, Location>> made;
+};
+
+struct Step : at::ObserverContext {
+  explicit Step(Location its_line) : line(std::move(its_line)) {}
+  Location line;
 };
 
 // Observers are plain functions, so this is how they reach the steps.
@@ -52,17 +59,34 @@ std::unique_ptr<at::ObserverContext> note_step(const at::RecordFunction& record)
   if (line.empty() || is_pytorchs_file(line.file)) return nullptr;
   if (recording->first_write.empty() && !recording->watched.empty() && writes_watched(record))
     recording->first_write = line;
-  recording->lines.push_back(std::move(line));
+  recording->lines.push_back(line);
+  return std::make_unique<Step>(std::move(line));
+}
+
+void note_outputs(const at::RecordFunction& record, at::ObserverContext* context) {
+  const auto* step = dynamic_cast<const Step*>(context);
+  if (recording == nullptr || step == nullptr) return;
+  for (const c10::IValue& output : record.outputs()) {
+    if (output.isTensor()) recording->made.emplace_back(output.toTensor(), step->line);
+  }
+}
+
+std::unique_ptr<at::ObserverContext> note_launch(const at::RecordFunction& record) {
+  if (recording != nullptr && std::string_view(record.name()) == kLaunchEvent)
+    recording->last_launch = blame_author(Backtrace::capture());
   return nullptr;
 }
 
 template <class F>
 Steps steps_of(const F& run, Tensors watched = {}) {
   Steps steps{std::move(watched)};
-  const DispatchObserver observer(at::RecordFunctionCallback(note_step).needsInputs(true));
+  const DispatchObserver operators(
+      at::RecordFunctionCallback(note_step, note_outputs).needsInputs(true).needsOutputs(true));
+  const DispatchObserver launches(at::RecordFunctionCallback(note_launch), at::RecordScope::USER_SCOPE);
   recording = &steps;
   const auto stop = c10::make_scope_exit([] { recording = nullptr; });
   run();
+  if (!steps.last_launch.empty()) steps.lines = {steps.last_launch};
   return steps;
 }
 
@@ -86,7 +110,16 @@ Steps steps_of_backward(const Trial& trial, const Finding& finding) {
   Tensors watched = wrongly_written(trial, inputs, finding);
   if (finding.rule == Rule::AutogradMutation && watched.empty())
     watched = finding.concerns.starts_with("grad of ") ? incoming : graph->outputs.tensors;
-  return steps_of([&] { gradients(trial, *graph, incoming); }, std::move(watched));
+  Attempt<Tensors> found = Raised{};
+  Steps steps = steps_of([&] { found = gradients(trial, *graph, incoming); }, std::move(watched));
+  // Each argument's gradient has a formula of its own.
+  for (std::size_t i = 0; found && steps.last_launch.empty() && i < slots.size(); ++i) {
+    if (finding.rule != Rule::AutogradWrong || trial.argument_name(slots[i]) != finding.concerns) continue;
+    const auto maker = std::ranges::find_if(
+        steps.made, [&](const auto& one) { return share_memory(one.first, (*found)[i]); });
+    if (maker != steps.made.end()) steps.lines = {maker->second};
+  }
+  return steps;
 }
 
 /// A batch of one is enough to enter the rule.

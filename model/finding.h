@@ -107,7 +107,7 @@ struct Finding {
 
   /// A hash of the operator, the rule and `concerns`. Baselines store it, so it never changes.
   std::string id() const;
-  /// Shared by the findings that one mend is likely to end. docs/verdicts.md says which those are.
+  /// Shared by the findings that one mend is likely to end. docs/findings.md says which those are.
   std::string cause_id() const;
   bool operator==(const Finding&) const = default;
 };

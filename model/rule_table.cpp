@@ -123,7 +123,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
      "In a lower precision, or under autocast, results or gradients are far from the operator's own in a "
      "higher one.",
      "A model that was tested in one dtype silently computes something else in another.",
-     "accumulate and compute positions in float32, subtract the maximum before exp, or reject the dtype"},
+     "accumulate and compute positions in a wider dtype, subtract the maximum before exp or the mean before "
+     "squaring, or reject the dtype"},
     {Rule::ValuesPosition, "values/position", kError, WrongValues,
      "A pointwise operator gives equal elements different results.",
      "The result depends on the tensor's size and on the CPU, as when a vector body and its tail disagree.",
@@ -201,13 +202,14 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {Rule::LayoutBounds, "layout/bounds", kError, WrongValues,
      "Results depend on memory outside the arguments, or an interpreted Triton kernel reaches outside a "
      "tensor.",
-     "The values change with whatever lies beside a tensor, and the read may crash at the end of a page.",
-     "mask the loads of the last block, or check the sizes of the arguments against each other"},
+     "A read makes the values change with whatever lies beside a tensor, a write damages another tensor, and "
+     "either may crash.",
+     "mask the loads and stores of the last block, or check the sizes of the arguments against each other"},
     {Rule::TransformVmap, "transform/vmap", kError, WrongValues,
      "Under vmap, or with batched gradients or tangents, it differs from a loop, or raises.",
      "vmap, jacrev, jacfwd and per-sample gradients give wrong numbers, or cannot be used.",
      "in a vmap rule, move each batch dimension to where the kernel expects it, and allow for arguments that "
-     "have none; in a formula, compute out of place"},
+     "have none; in a formula or a composite, compute out of place and without .data"},
     {Rule::TransformFunctionalize, "transform/functionalize", kError, WrongValues,
      "Under functionalization it differs from eager, or raises.",
      "torch.compile and export replace each write and view with a functional form, and then compute "

@@ -37,6 +37,7 @@ std::vector<std::string> columns_of(const Run& run) {
   std::set<std::string> names;
   for (const OperatorResult& result : run.operators) {
     for (const auto& [name, outcome] : result.checks) names.insert(name);
+    for (const Finding& finding : result.findings) names.insert(finding.check);
   }
   std::vector<std::string> columns(names.begin(), names.end());
   std::ranges::stable_partition(

@@ -47,6 +47,9 @@ std::string expression_for(std::string_view name) {
                                                 rest.find('.') == std::string::npos ? ".default" : ""));
 }
 
+/// `fc.weight` of `self.fc.weight`.
+std::string path_in_module(const std::string& name) { return name.substr(name.find('.') + 1); }
+
 /// One tensor of the call.
 struct Input {
   std::string argument;
@@ -62,6 +65,7 @@ class CallWriter {
     for (std::size_t i = 0; i < call_.args.size(); ++i) add_inputs(parameter(i), call_.args[i]);
     for (auto& [name, value] : call_.kwargs) add_inputs(name, value);
     code_ = code_of(call_, Language::Python, call_.context.seed.value_or(environment.seed));
+    for (const std::string& name : finding.recipe.held) add_held(name);
   }
 
   std::map<std::string, std::string> constants() const {
@@ -143,6 +147,18 @@ class CallWriter {
     }
   }
 
+  /// A call leaves out what it takes from the Module as it is.
+  void add_held(const std::string& name) {
+    if (std::ranges::count(inputs_, name, &Input::name) != 0) return;
+    const std::string variable = fmt::format("t{}", inputs_.size());
+    const bool is_parameter = !has(finding_.recipe.written, name);
+    inputs_.push_back({name, name, is_parameter, is_parameter});
+    code_.statements.push_back(
+        fmt::format("{} = {}.detach().clone()", variable, attributes_of("OP", path_in_module(name))));
+    call_.kwargs.emplace_back(name, None{});
+    code_.kwargs.emplace_back(literal(name), variable);
+  }
+
   bool is_differentiated(const Input& input) const {
     static const RuleSet kOfBoth = RuleSet::parse({"autograd", "dtype/grad", "runtime", "schema/mutation",
                                                    "schema/alias", "state/leak", "state/global"});
@@ -184,7 +200,7 @@ class CallWriter {
       const std::string& name = call_.kwargs[i].first;
       const std::string value = on_device(name, code_.kwargs[i].second);
       if (has(finding_.recipe.held, name)) {
-        held.push_back(fmt::format("{}: {}", literal(name), value));
+        held.push_back(fmt::format("{}: {}", literal(path_in_module(name)), value));
       } else {
         arguments.push_back(is_plain_name(name) ? fmt::format("{}={}", name, value)
                                                 : fmt::format("**{{{}: {}}}", literal(name), value));
@@ -238,8 +254,8 @@ Lines loading_lines(const Finding& finding, const Environment& environment) {
   return lines;
 }
 
-Lines script_call(const Finding& finding, const Environment& environment, const Lines& names,
-                  std::string_view body) {
+ScriptCall script_call(const Finding& finding, const Environment& environment, const Lines& names,
+                       std::string_view body) {
   Lines lines = {""};
   const auto add = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
   if (environment.triton_interpreter) {
@@ -254,7 +270,7 @@ Lines script_call(const Finding& finding, const Environment& environment, const 
   if (is_python_name(finding.op)) {
     add({"OP = OP.apply if isinstance(OP, type) else OP"});
   } else if (environment.triton_interpreter) {
-    add({R"(if not torch.cuda.is_available() and not OP.has_kernel_for_dispatch_key("CPU"):)",
+    add({R"(if not torch.cuda.is_available() and [*map(OP.has_kernel_for_dispatch_key, ("CUDA", "CPU"))] == [1, 0]:)",
          R"(    LENT = torch.library.Library(OP.namespace, "IMPL"))",
          R"(    LENT.impl(OP, torch.library.get_kernel(OP, "CUDA").call_boxed, "CPU", with_keyset=True))"});
   }
@@ -263,10 +279,8 @@ Lines script_call(const Finding& finding, const Environment& environment, const 
     if (has(names, name)) add({fmt::format("{} = {}", name, value)});
   }
   add({""});
-  add(writer.tensors());
-  add({""});
   add(writer.call(body));
-  return lines;
+  return {lines, writer.tensors()};
 }
 
 }  // namespace opvet

@@ -15,8 +15,13 @@ inline bool is_name_character(char c) {
 /// Python statements that load the run's libraries and import its modules, after `import sys, torch`.
 std::vector<std::string> loading_lines(const Finding& finding, const Environment& environment);
 
-/// Those, the constants among `names`, `tensors`, and `call` with the options that `body` passes to it.
-std::vector<std::string> script_call(const Finding& finding, const Environment& environment,
-                                     const std::vector<std::string>& names, std::string_view body);
+struct ScriptCall {
+  std::vector<std::string> head;  ///< Loading, constants and `call`.
+  std::vector<std::string> tensors;
+};
+
+/// With the constants among `names`, and the options that `body` passes to `call`.
+ScriptCall script_call(const Finding& finding, const Environment& environment,
+                       const std::vector<std::string>& names, std::string_view body);
 
 }  // namespace opvet

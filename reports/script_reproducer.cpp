@@ -20,6 +20,8 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
+constexpr std::int64_t kMostElementsFirst = 200;
+
 Lines split(std::string_view text, std::string_view separator) {
   Lines pieces;
   for (std::size_t end = 0; !text.empty();
@@ -85,7 +87,7 @@ std::string function_of_rule(Rule rule) {
 }
 
 /// The function that shows the fault. Most rules have one of their own name.
-std::string method_of(const Finding& finding) {
+std::string method_of(const Finding& finding, const Environment& environment) {
   const bool in_backward = finding.part == CodePart::Backward;
   const bool in_forward_ad = finding.part == CodePart::ForwardFormula;
   const std::string& concerns = finding.concerns;
@@ -97,6 +99,9 @@ std::string method_of(const Finding& finding) {
     case Rule::MetaAccepts: return "meta_raises";
     case Rule::RuntimeTimeout: return "runtime_crash";
     case Rule::AutogradWrong: return in_forward_ad ? "wrong_tangent" : "autograd_wrong";
+    case Rule::AutogradSecond:
+      return concerns.starts_with("grad of ") ? "second_in_gradient" : "autograd_second";
+    case Rule::LayoutBounds: return environment.triton_interpreter ? "kernel_overruns" : "layout_bounds";
     case Rule::LayoutStrided:
       if (concerns.starts_with("grad of ")) return "layout_of_gradient";
       if (in_forward_ad) return "autograd_raises";
@@ -180,20 +185,25 @@ struct Closure {
 }  // namespace
 
 Lines script_reproducer(const Finding& finding, const Environment& environment) {
-  const std::string method = method_of(finding);
+  const std::string method = method_of(finding, environment);
   Closure closure{choices_of(finding, environment)};
   closure.add("flat");
   closure.add(method);
-  const std::string body = fmt::format(
-      "\n{}\n\n# Helpers\n{}\n\nsys.exit({}())", closure.definitions.back(),
-      fmt::join(std::span(closure.definitions).first(closure.definitions.size() - 1), "\n\n"), method);
+  const std::string main = closure.definitions.back();
+  closure.definitions.pop_back();
+  const std::string helpers = fmt::format("\n# Helpers\n{}", fmt::join(closure.definitions, "\n\n"));
+  const ScriptCall call = script_call(finding, environment, closure.names, main + helpers);
+  Lines early = call.tensors;
+  early.insert(early.begin(), "");
+  // A wall of numbers would hide the rest.
+  const Lines late = element_count(finding.call) > kMostElementsFirst ? std::exchange(early, {}) : Lines();
 
   Lines imports(closure.imports.begin(), closure.imports.end());
   std::ranges::stable_partition(imports, [](const std::string& line) { return line.starts_with("import "); });
   Lines lines = {fmt::format("# {}", name_of(finding.rule)),
                  "# This fails while the fault is there:", "# " + printable(finding.message)};
-  for (const Lines& block :
-       {imports, script_call(finding, environment, closure.names, body), split(body, "\n")})
+  for (const Lines& block : {imports, call.head, early, split("\n" + main, "\n"), split(helpers, "\n"), late,
+                             Lines{"", fmt::format("sys.exit({}())", method)}})
     lines.insert(lines.end(), block.begin(), block.end());
   return lines;
 }

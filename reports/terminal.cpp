@@ -59,8 +59,10 @@ Lines sharers_of(const Cause& cause) {
   Lines lines;
   for (const Finding* other : std::span(cause).subspan(1)) {
     if (other->rule != cause.front()->rule) {
-      lines.push_back(
-          fmt::format("{}[{}]: {}", name_of(other->severity), name_of(other->rule), other->message));
+      const bool is_said = cause.front()->message.ends_with(
+          other->message.substr(std::min(other->op.size(), other->message.size())));
+      lines.push_back(fmt::format("{}[{}]: {}", name_of(other->severity), name_of(other->rule),
+                                  is_said ? other->op : other->message));
     } else {
       lines.push_back(other->concerns.empty() ? other->op
                                               : fmt::format("{} ({})", other->op, other->concerns));
@@ -253,7 +255,8 @@ std::string when_of(const Finding& finding) {
 std::string site_of(const Finding& finding) {
   const std::string site = describe(finding.location);
   switch (finding.placed) {
-    case Placed::InPart: return fmt::format("{} (a line of the {} at fault)", site, name_of(finding.part));
+    case Placed::InPart:
+      return fmt::format("{} (near the fault, which shows in its {})", site, name_of(finding.part));
     case Placed::AtDefinition: return site + " (where it is defined)";
     default: return site;
   }

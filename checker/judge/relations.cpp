@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace opvet {
@@ -23,6 +24,23 @@ void let_explain(Rule rule, const RuleSet& spoiled, OperatorResult& result) {
                        fmt::format("its results are unsteady, as {} shows", name_of(rule))};
     return is_explained;
   });
+}
+
+/// One slip may break several rules: at one line, or against both of the standards for values.
+bool is_same_slip(const Finding& one, const Finding& other) {
+  if (one.rule == Rule::ValuesReference && other.rule == Rule::ValuesPrecision)
+    return one.concerns == other.concerns;
+  return one.placed == Placed::AtFault && other.placed == Placed::AtFault && one.location.line != 0 &&
+         one.location == other.location && one.rule < other.rule;
+}
+
+void join_slips(std::vector<Finding>& findings) {
+  for (Finding& finding : findings) {
+    const auto first =
+        std::ranges::find_if(findings, [&](const Finding& one) { return is_same_slip(one, finding); });
+    if (first != findings.end() && finding.shared_cause_id.empty())
+      finding.shared_cause_id = first->cause_id();
+  }
 }
 
 /// Gives the effects that name this finding's id its cause, and says in its message what the first is.
@@ -63,9 +81,10 @@ void relate_findings(OperatorResult& result) {
       kComparisons | RuleSet{Rule::StateNondeterministic, Rule::LayoutUninitialized, Rule::LayoutBounds},
       result);
   let_explain(Rule::StateNondeterministic, kComparisons | RuleSet{Rule::AutogradMutation}, result);
-  for (Finding& finding : result.findings) {
-    join_effects(finding, result.findings);
-  }
+  std::ranges::sort(result.findings, {},
+                    [](const Finding& finding) { return std::tie(finding.rule, finding.concerns); });
+  for (Finding& finding : result.findings) join_effects(finding, result.findings);
+  join_slips(result.findings);
 }
 
 }  // namespace opvet

@@ -1,6 +1,9 @@
 // What `opvet._triton` needs of the engine to launch a kernel as a leaf.
+#include <ATen/record_function.h>
+
 #include <atomic>
 
+#include "checker/place.h"
 #include "python/module/module.h"
 #include "subclass_wrapper/wrapper.h"
 
@@ -22,7 +25,10 @@ std::optional<std::pair<std::uintptr_t, std::size_t>> memory_of(py::handle objec
 void offer_launches(Interpreter& python, py::module_& module) {
   python.kernel_steps = [] { return steps.load(); };
   module.def("memory_of", memory_of);
-  module.def("count_steps", [](std::int64_t more) { steps += more; });
+  module.def("end_launch", [](std::int64_t its_steps) {
+    steps += its_steps;
+    RECORD_USER_SCOPE(kLaunchEvent);
+  });
 }
 
 }  // namespace opvet

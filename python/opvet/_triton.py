@@ -255,7 +255,7 @@ def _launch(original: Callable[..., Any], kernel: Any, /, *args: Any, **kwargs: 
     except InterpreterError as error:
         raise _judged(error) from None
     finally:
-        engine.count_steps(_launches.pop().steps)
+        engine.end_launch(_launches.pop().steps)
 
 
 @contextlib.contextmanager

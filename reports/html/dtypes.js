@@ -69,8 +69,9 @@ function heatCell(row) {
   ].join("\n");
   if (row.real.length === 0) return h("td.rejected", { title }, row.forward ? "✓" : "–");
   const wrong = mismatchesOf(row);
-  const real = h(row.backward ? "span.differentiable" : "span", null, shortDtypes(row.real));
-  if (wrong.length > 0) return h("td.mismatch", { title }, real, wrong.map(([, dtypes]) => h("small", null, `≠${shortDtypes(dtypes)}`)));
+  const spelled = (dtypes) => (wrong.length > 0 ? dtypes.map(shortDtype).join(" ") : shortDtypes(dtypes));
+  const real = h(row.backward ? "span.differentiable" : "span", null, spelled(row.real));
+  if (wrong.length > 0) return h("td.mismatch", { title }, real, wrong.map(([, dtypes]) => h("small", null, `≠${spelled(dtypes)}`)));
   const { selector, style } = dtypeLook(row.real[0]);
   return h(`td${selector}`, { title, style }, real);
 }
@@ -88,6 +89,9 @@ function dtypeSection({ dtypes: table }) {
     target.parentElement.remove();
   };
   const columns = [...report.dtypes, NO_DTYPE].filter((dtype) => lines.some(([, cells]) => cells.has(dtype)));
+  // What is rejected throughout comes last, where a narrow screen cuts the table off.
+  const isTaken = (dtype) => lines.some(([, cells]) => cells.get(dtype)?.forward);
+  columns.sort((a, b) => isTaken(b) - isTaken(a));
   const label = (pattern) => pattern.split(", ").map((term, i) => [i > 0 && ", ", term.includes(VARIED) ? h("b", null, term) : term.replace(/(?<==)\w+\d/, shortDtype)]);
   const sources = [...new Set(rows.flatMap((row) => Object.keys(row.inferred)))];
   const wrong = rows.filter((row) => mismatchesOf(row).length > 0).length;
@@ -95,9 +99,9 @@ function dtypeSection({ dtypes: table }) {
   return section(
     "Dtypes",
     facts([
-      ["Tried", `${counted(rows.length, "combination")}; ${VARIED} stands for the column's dtype, [] for a 0-dim tensor`],
+      ["Tried", `${counted(rows.length, "combination")}; ${VARIED} stands for the column's dtype, [] for a 0-dim tensor, and / parts a list's dtypes`],
       ["Inferred by", sources.length > 0 ? `${sources.join(", ")}: ${wrong ? `wrong in ${counted(wrong, "combination")}` : "no mismatch"}` : "nothing"],
-      ["Result rule", table.rules.join("; ")],
+      ["Result rule", table.rules.map((rule, i) => (table.rules.length > 1 ? `output ${i}: ${rule}` : rule)).join("; ")],
       ["Autocast", Object.entries(table.autocast).map(([dtype, policy]) => `${dtype}: ${policy}`).join("; ")],
     ]),
     h("div.scroll", { tabindex: 0 }, h("table.heat.folded", { id: "heat" },

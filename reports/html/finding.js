@@ -79,7 +79,7 @@ function causeSection(finding) {
 
 const unpack = (lines) => lines.map((line) => report.snippets[line]).join("\n");
 
-function reproducerSection({ reproducers }) {
+function reproducerSection({ id, reproducers }) {
   const text = h("pre.code", { id: "reproducer", tabindex: 0 });
   const copy = h("button", { id: "copy", "aria-live": "polite" }, "Copy");
   copy.onclick = async () => {
@@ -91,14 +91,17 @@ function reproducerSection({ reproducers }) {
       copy.textContent = "Selected: now copy it";
     }
   };
+  const download = h("a", { download: `${id}.py` }, "Download");
   const show = (chosen) => {
+    download.hidden = chosen !== buttons[0].textContent;
     text.textContent = unpack(reproducers[chosen]);
     copy.textContent = "Copy";
     for (const button of buttons) button.setAttribute("aria-pressed", button.textContent === chosen);
   };
   const buttons = Object.keys(reproducers).map((name) => h("button", { onclick: () => show(name) }, name));
   show(buttons[0].textContent);
-  return section("Reproduce", h("div.strip", null, h("div.segmented", { role: "group", "aria-label": "Form" }, buttons), copy), text);
+  download.href = `data:text/plain;charset=utf-8,${encodeURIComponent(text.textContent)}`;
+  return section("Reproduce", h("div.strip", null, h("div.segmented", { role: "group", "aria-label": "Form" }, buttons), download, copy), text);
 }
 
 function findingPage(finding) {
@@ -125,7 +128,7 @@ function findingPage(finding) {
         ["Standing", `${finding.standing}: ${STANDINGS[finding.standing]}`],
         ["Grade", finding.grade],
         ["Held", held && `${held.message}; this ${WHY_HELD}`],
-        ["When", [finding.when, finding.rule.startsWith("composite/") && h("p.muted", null, ON_WRAPPING)]],
+        ["Check", [finding.when, finding.rule.startsWith("composite/") && h("p.muted", null, ON_WRAPPING)]],
         ["Cause", finding.cause !== finding.op && finding.cause && h("code", null, finding.cause)],
         ["Id", h("code", null, finding.id)],
       ]),
@@ -143,8 +146,11 @@ function findingPage(finding) {
 
 /** For a link from another run's report. */
 function missingPage({ finding, op }) {
+  const terms = termsOf({ q: op?.replace(/(?<=:\w+)\.\w+$/, "") });
+  const kin = finding ? [] : operators.filter((operator) => rankOf(operator.op, terms) <= 1);
+  const onOperator = kin.length > 0 ? ["It has ", kin.map((each, i) => [i > 0 && ", ", pageLink("a.mono", { op: each.op }, each.op)]), "."] : "This run did not select it.";
   return h("header", null,
     h("div.strip", null, tag("unchecked", "not here"), pageButtons()),
     h("h1", { id: "detail-title" }, finding ? `This report has no finding ${finding}` : `This report has no operator ${op}`),
-    h("p.muted", null, finding ? "The link may be from another run: the fault is mended, waived or was not looked for in this one." : "This run did not select it."));
+    h("p.muted", null, finding ? "The link may be from another run: the fault is mended, waived or was not looked for in this one." : onOperator));
 }

@@ -15,7 +15,7 @@ function findingRow(finding, sharers = []) {
   const others = [...new Set(sharers.map(({ op }) => op))].filter((op) => op !== finding.op);
   const shared = `${counted(sharers.length, "more finding")} with this cause${others.length > 0 ? `, in ${others.slice(0, MOST_SHARERS).join(", ")}` : ""}` +
     (others.length > MOST_SHARERS ? ` and ${digits(others.length - MOST_SHARERS)} more` : "");
-  const details = [finding.concerns && `concerns ${finding.concerns}`, finding.when, placeOf(finding)].filter(Boolean);
+  const details = [finding.concerns && `concerns ${finding.concerns}`, `check ${finding.when}`, placeOf(finding)].filter(Boolean);
   return pageLink(
     "a.row",
     { finding: finding.id },

@@ -28,6 +28,10 @@ function renderList(state) {
   const name = VIEWS.has(state.view) ? state.view : "operators";
   const view = VIEWS.get(name);
   const focused = document.activeElement?.id;
+  // A link may name a value that this report does not have, and no control could show it.
+  for (const { key, options } of view.filters) {
+    if (!options.includes(state[key])) delete state[key];
+  }
   const { items, count = items.length, remark = "", frame, body, make } = view.select(state);
   let shown = 0;
   showMore = () => {

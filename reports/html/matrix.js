@@ -23,7 +23,7 @@ function markOf(status, itsFindings, whenOnlyOthers) {
   const errors = itsFindings.filter((finding) => finding.severity === "error");
   if (errors.length > 0) return errors.every((finding) => finding.baselined) ? "baselined" : "fail";
   if (status === "fail") return whenOnlyOthers;
-  return status === "pass" && itsFindings.some((finding) => finding.severity === "warning") ? "warning" : status;
+  return (status ?? "pass") === "pass" && itsFindings.some((finding) => finding.severity === "warning") ? "warning" : status;
 }
 
 /** The worst mark among these checks. A pass beside a check that reached no conclusion is `partly`. */
@@ -43,20 +43,25 @@ for (const operator of operators) {
   if (regressions.has(operator.op)) operator.mark = "fail";
 }
 
+/** Otherwise its row gives the reason in their place. */
+const hasCells = (operator) => operator.checks.some(Boolean);
+
 /** What fails the gate must not look like a pass. */
 function statusInMatrix({ op, mark: name, status }) {
   if (regressions.has(op)) return tag("fail", "regressed");
   return statusTag(name === "baselined" ? name : status);
 }
 
-/** A filter of operators: whom it keeps, and the reasons to show under each of their rows. */
+/** A filter of operators: whom it keeps, the reasons to show under each of their rows, and what it adds up. */
 const OPERATOR_FILTERS = new Map([
-  ...["fail", "unchecked", "pass"].map((status) => [status, { keeps: (operator) => operator.status === status }]),
+  ["fail", { keeps: ({ status }) => status === "fail" }],
+  ["unchecked", { keeps: ({ status }) => status === "unchecked", reasons: (operator) => (hasCells(operator) ? [["unchecked", operator.reason]] : []) }],
+  ["pass", { keeps: ({ status }) => status === "pass" }],
   ["opvet failed", { keeps: ({ status }) => status === "error", reasons: ({ reason }) => [["opvet failed", reason]] }],
   ["partly checked", { keeps: ({ gaps }) => gaps, reasons: gapsOf }],
   ["inconclusive", { keeps: ({ marks }) => marks.includes("inconclusive") }],
-  ["rejected calls", { keeps: ({ rejected }) => rejected > 0, reasons: (operator) => [rejectionOf(operator)] }],
-  ["waived", { keeps: ({ waived }) => waived, reasons: waiversOf }],
+  ["rejected calls", { keeps: ({ rejected }) => rejected > 0, reasons: (operator) => [rejectionOf(operator)], adds: ["rejected call", ({ rejected }) => rejected] }],
+  ["waived", { keeps: ({ waived }) => waived, reasons: waiversOf, adds: ["waived finding", ({ waived }) => waived.length] }],
   ...(gate.baseline ? [["new", { keeps: ({ op }) => newOperators.has(op) }], ["stale", { keeps: ({ op }) => staleEntries.has(op) }]] : []),
 ]);
 
@@ -111,7 +116,7 @@ function matrixHead(columns, open, sort) {
 
 function matrixRow(operator, columns) {
   const describe = (check) => {
-    const { reason, runs } = outcomeOf(operator, check);
+    const { reason, runs } = outcomeOf(operator, check) ?? {};
     const detail = reason || (runs ? `${digits(runs)} compared` : "");
     return `${report.checks[check]}: ${MARK_LABELS[operator.marks[check]]}${detail && `; ${detail}`}`;
   };
@@ -126,10 +131,10 @@ function matrixRow(operator, columns) {
   return h(
     "tr",
     { onclick: openFromCell },
-    h("th", { scope: "row" }, link, newOperators.has(operator.op) && tag("new", "new")),
+    h("th", { scope: "row" }, link, newOperators.has(operator.op) && tag("new", "new"), h("div.status", null, statusInMatrix(operator))),
     h("td.status", null, statusInMatrix(operator)),
     h("td.calls", null, digits(operator.calls)),
-    operator.marks.some(Boolean)
+    hasCells(operator)
       ? columns.map(cell)
       : h("td.why", { colspan: columns.length }, h("div", null, operator.reason ?? operator.findings[0]?.message)),
   );
@@ -142,7 +147,7 @@ const operatorsView = {
   legend: () => MARK_ORDER.map((name) => h("span", null, mark(name), MARK_LABELS[name])),
   select(state) {
     const terms = termsOf(state);
-    const { keeps = () => true, reasons } = OPERATOR_FILTERS.get(state.status) ?? {};
+    const { keeps = () => true, reasons, adds } = OPERATOR_FILTERS.get(state.status) ?? {};
     const kept = operators.filter(keeps).filter((operator) => !state.rule || operator.findings.some((finding) => hasRule(finding, state.rule)));
     const matching = search(sortedOperators(kept, "status"), terms);
     const items = state.sort ? sortedOperators(kept.filter(Set.prototype.has, new Set(matching)), state.sort) : matching;
@@ -153,10 +158,11 @@ const operatorsView = {
     const frame = h(state.open ? "table.matrix.opened" : "table.matrix", null,
       matrixHead(columns, open, state.sort || (terms.length > 0 ? "" : "status")), body);
     const make = (operator) => {
-      const lines = reasons?.(operator) ?? (operator.marks.some(Boolean) ? matchingRemarks(operator, terms) : []);
+      const lines = reasons?.(operator) ?? (hasCells(operator) ? matchingRemarks(operator, terms) : []);
       const explanation = () => h("tr.explanation", null, h("td.why", { colspan: columns.length + 3 }, h("div", null, lines.map(reasonLine))));
       return lines.length > 0 ? [matrixRow(operator, columns), explanation()] : matrixRow(operator, columns);
     };
-    return { items, frame, body, make };
+    const remark = adds && `, with ${counted(items.reduce((sum, operator) => sum + adds[1](operator), 0), adds[0])}`;
+    return { items, remark, frame, body, make };
   },
 };

@@ -50,5 +50,7 @@ function followLink(event) {
   if (!url || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   go(url);
-  if (!namesPage(stateIn(url))) revealList();
+  if (namesPage(stateIn(url))) return;
+  revealList();
+  $("list").querySelector("a")?.focus({ preventScroll: true });
 }

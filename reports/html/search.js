@@ -4,7 +4,7 @@
 function respelled(word) {
   const [, namespace, name] = word.match(/^(?:torch\.ops\.)?(\w+)\.(.*?)(?:\.default)?$/) ?? [];
   if (namespaces.has(namespace)) return `${namespace}::${name}`;
-  return word.replace(/^torch\.(?:ops\.|nn\.functional\.|tensor\.)?/, "");
+  return word.replace(/^at::/, "aten::").replace(/\.default$/, "").replace(/^torch\.(?:ops\.|nn\.functional\.|tensor\.)?/, "");
 }
 
 const namespaces = new Set(operators.filter(({ op }) => op.includes("::")).map(({ op }) => op.split("::")[0].toLowerCase()));
@@ -14,7 +14,7 @@ const withoutNamespace = (name) => name.slice(name.lastIndexOf(":") + 1);
 function termOf(word) {
   if (!word.includes("*")) return { word, isIn: (text) => text.includes(word) };
   const glob = new RegExp(`^${word.split("*").map((part) => part.replace(/\W/g, "\\$&")).join(".*")}$`);
-  return { word, isIn: (text, names) => names.some((name) => glob.test(name) || glob.test(withoutNamespace(name))) };
+  return { word: word.replaceAll("*", ""), isIn: (text, names) => names.some((name) => glob.test(name) || glob.test(withoutNamespace(name))) };
 }
 
 const termsOf = (state) => (state.q ?? "").toLowerCase().split(/\s+/).filter(Boolean).map(respelled).map(termOf);
@@ -35,7 +35,7 @@ function search(items, terms) {
 }
 
 const rejectionOf = ({ calls, rejected, last_error: error }) =>
-  [`rejected ${digits(rejected)} of ${counted(calls + rejected, "call")}`, error && `the last with ${error}`];
+  [`rejected ${digits(rejected)} of ${counted(calls + rejected, "call")}`, calls > 0 && error ? `the last with ${error}` : ""];
 
 /** All that is said of an operator, as pairs of a subject and a reason. */
 const remarksOn = (operator) => [

@@ -2,6 +2,7 @@
 
 const MOST_ATTENTION_ROWS = 5;
 const MOST_RULE_TAGS = 6;
+const MOST_OPEN_REMARKS = 3;
 
 const figure = (tone, count, label, state) => listLink(`a.${count ? tone : "unchecked"}`, state, h("b", null, digits(count)), label);
 
@@ -47,9 +48,9 @@ function findingsCard() {
     h("h2", null, "Findings"),
     h("div.figures", null, bySeverity,
       gate.baseline && figure("baselined", tally.baselined, "baselined", { view: "findings", status: "baselined" })),
-    byRule.length > 0 && h("div.rules", null, h("span.muted", null, `${severity}s by rule`), byRule.slice(0, MOST_RULE_TAGS).map(ruleTag),
-      byRule.length > MOST_RULE_TAGS &&
-        listLink("a.tag.unchecked", { ...listed, group: "rule" }, counted(byRule.length - MOST_RULE_TAGS, "more rule"))),
+    byRule.length > 0 && h("div.rules", null, h("span.muted", null, `${severity}s by rule`), byRule.slice(0, MOST_RULE_TAGS).map(ruleTag)),
+    byRule.length > MOST_RULE_TAGS &&
+      h("details", null, h("summary", null, counted(byRule.length - MOST_RULE_TAGS, "more rule")), h("div.rules", null, byRule.slice(MOST_RULE_TAGS).map(ruleTag))),
     tally.waived > 0 && h("p.muted", null, listLink("a", { status: "waived" }, `${digits(tally.waived)} waived`), " by specs"),
   );
 }
@@ -66,6 +67,7 @@ function coverageCard() {
     h("div.figures", null, parts.map(([tone, count, label, status = tone]) => figure(tone, count, label, { status })),
       figure("inconclusive", tally.partly_checked, "partly checked", { status: "partly checked" })),
     h("div.bar", null, parts.map(([tone, count]) => count > 0 && h(`i.${tone}`, { style: `flex: ${count}` }))),
+    tally.partly_checked > 0 && h("p.muted", null, "Those that are partly checked also passed or failed."),
     h("p.muted", null, counted(tally.calls, "call"), tally.rejected > 0 && [" accepted, ", rejected],
       `; ${counted(tally.choices, "wrapped/plain choice")} and ${counted(tally.other_runs, "other result")} compared`),
   );
@@ -122,13 +124,20 @@ function renderAttention() {
       h("p", null, listLink("a", { status: "new" }, counted(newOperators.size, "new or changed operator"))),
   ].flat(Infinity).filter(Boolean);
   if (gate.baseline && rows.length === 0) rows.push(h("p", null, "Nothing."));
-  const title = gate.baseline ? "New against the baseline" : rows.length > 0 ? "What fails the gate" : "Notes";
-  rows.push(...report.notes.map((note) => h("p.muted", null, `Note: ${note}`)));
-  fill($("attention"), h("h2", null, title), rows).hidden = rows.length === 0;
+  fill($("attention"), h("h2", null, gate.baseline ? "New against the baseline" : "What fails the gate"), rows).hidden = rows.length === 0;
+}
+
+/** A few stand open, since one may say that the whole verdict is an interpreter's. */
+function renderRemarks() {
+  const remark = (note) => h("p.muted", null, note.split("`").map((piece, i) => (i % 2 ? h("code", null, piece) : piece)));
+  fill($("remarks"), h("summary", null, `${counted(report.notes.length, "remark")} on the run as a whole`), report.notes.map(remark));
+  $("remarks").hidden = report.notes.length === 0;
+  $("remarks").open = report.notes.length <= MOST_OPEN_REMARKS;
 }
 
 function renderSummary() {
   renderVerdict();
   fill($("cards"), findingsCard(), coverageCard(), environmentCard());
   renderAttention();
+  renderRemarks();
 }

@@ -51,9 +51,13 @@ def by_forward_ad(function: Any, x: Any, direction: Any) -> float:
         return 0.0 if tangent is None else float(tangent.detach())
 
 
-def slope_is_wrong(function: Any, x: Any, formula: Any) -> bool:
+def slope_is_wrong(function: Any, x: Any, formula: Any, least_step: float = 0) -> bool:
     """Compares the formula with finite differences, at x and near it, wherever the function is smooth."""
-    steps = [step for step in (2**-20, 2**-12, 2**-7, 2**-3) if step > 8 * torch.finfo(x.dtype).eps]
+    steps = [
+        step
+        for step in (2**-20, 2**-12, 2**-7, 2**-3)
+        if step > max(least_step, 8 * torch.finfo(x.dtype).eps)
+    ]
     for point, direction in itertools.product((x, x + noise(x, 7) / 64), (noise(x, 8), x)):
         for step in steps:
             a, b, c = (float(function(point + move * direction).detach()) for move in (-step, 0, step))
@@ -64,8 +68,9 @@ def slope_is_wrong(function: Any, x: Any, formula: Any) -> bool:
             )
             margin = (1e-3 if step < 2**-10 else 3e-2) * max(abs(slope), 0.01)
             if bend <= 4 * margin and (a != c or step == steps[-1] or claimed == 0):
-                print(f"formula: {claimed:.6g}, finite differences: {slope:.6g}")
                 if not abs(claimed - slope) <= margin + 2 * bend:
+                    print(f"at {point!r}\nalong {direction!r}")
+                    print(f"the formula says {claimed:.6g}, and finite differences {slope:.6g}")
                     return True
                 break
     return False
@@ -86,7 +91,9 @@ def first_derivative_is_wrong(formula: Any) -> bool:
             return total([outputs[i] for i in chosen])
 
         if not failure(formula, function, t[name], t[name]) and slope_is_wrong(function, t[name], formula):
+            print(f"that is the derivative in {name} of a weighted sum of the outputs {chosen}")
             return True
+    print(f"the derivatives in {CONCERNED} agree with finite differences")
     return False
 
 
@@ -127,7 +134,21 @@ def autograd_second() -> bool:
                 return True
             if not error and slope_is_wrong(function, t[name], formula):
                 return True
-    return False
+    return not CONCERNED and second_in_gradient()
+
+
+def second_in_gradient() -> bool:
+    """Backward is linear in its incoming gradient, and a second derivative must see that."""
+
+    def gradient(x: Any) -> Any:
+        outputs, leaves = graph(precise_tensors())
+        incoming = [(x * noise(y)).to(y.dtype) for y in outputs]
+        return total(backward(outputs, leaves, incoming, create_graph=True))
+
+    scale = torch.ones((), dtype=torch.float64)
+    error = failure(by_backward, gradient, scale, scale)
+    print("the gradients, as the incoming ones grow:", error)
+    return is_accident(error) if error else slope_is_wrong(gradient, scale, by_backward, least_step=2**-4)
 
 
 def is_accident(error: str) -> bool:

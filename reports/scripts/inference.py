@@ -33,25 +33,25 @@ def on_libtorchs_meta() -> list[Any]:
     return on_meta_tensors()
 
 
-def infers_other(trait: Any) -> bool:
+def infers_other(what: str, trait: Any) -> bool:
     real, claimed = ([trait(y) for y in outputs] for outputs in (results(tensors()), inferred()))
-    print(f"real: {real}\ninferred: {claimed}")
+    print(f"the real {what}: {real}\nthe inferred ones: {claimed}")
     pairs = [pair for a, b in zip(real, claimed, strict=False) for pair in zip(a, b, strict=False)]
     differ = any(a != b for a, b in pairs if not isinstance(b, torch.SymInt))
     return differ or list(map(len, real)) != list(map(len, claimed))
 
 
 def dtype_meta() -> bool:
-    return not is_rejected() and infers_other(lambda y: [y.dtype])
+    return not is_rejected() and infers_other("dtypes", lambda y: [y.dtype])
 
 
 def meta_shape() -> bool:
-    return not is_rejected() and infers_other(lambda y: list(y.shape))
+    return not is_rejected() and infers_other("shapes", lambda y: list(y.shape))
 
 
 def meta_strides() -> bool:
     """A dimension of size 1 places no element, so its stride is left out."""
-    return infers_other(lambda y: [y.stride(dim) for dim in range(y.dim()) if y.size(dim) > 1])
+    return infers_other("strides", lambda y: [y.stride(dim) for dim in range(y.dim()) if y.size(dim) > 1])
 
 
 def meta_raises() -> bool:

@@ -2,9 +2,10 @@
 
 import ctypes
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from .common import copies, differ, differs_or_raises, gradients, is_inexact, is_rejected, noise, results
 from .given import CONCERNED, GRAD, OP, WRITTEN, observe, tensors
@@ -138,3 +139,25 @@ def layout_bounds() -> bool:
         return [*found, *(m[-4096:] - filler for m in memory.values() if is_inexact(m))]
 
     return not is_rejected() and differ("with 100 beside the arguments", beside(100), "with 0", beside(0))
+
+
+class Fenced(TorchDispatchMode):
+    """Puts each new tensor at the start of a larger one, where a store past its end shows."""
+
+    beyond: ClassVar[list[torch.Tensor]] = []
+
+    def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        y = func(*args, **(kwargs or {}))
+        if not any(word in str(func) for word in ("empty", "zeros")) or not y.is_contiguous():
+            return y
+        memory = y.new_full((y.numel() + 4096,), 77)
+        self.beyond.append(memory[y.numel() :])
+        return memory[: y.numel()].view(y.shape).copy_(y)
+
+
+def kernel_overruns() -> bool:
+    with Fenced():
+        is_read = layout_bounds()
+    stored = [int((memory != memory.new_tensor(77)).sum()) for memory in Fenced.beyond]
+    print("elements stored past the end of a new tensor:", max(stored, default=0))
+    return is_read or any(stored)

@@ -128,17 +128,15 @@ def fake_differs() -> bool:
 
 
 def wrong_at_other_sizes() -> bool:
-    compiled = aot_function(
-        lambda *inputs: [y.new_ones(y.shape).sum() for y in call(*inputs)], nop, dynamic=True
-    )
-    compiled(*copies(tensors()).values())
     for size, more in itertools.product({size for x in tensors().values() for size in x.shape}, (1, 2, 3)):
         t = {n: x.new_ones([one + more * (one == size) for one in x.shape]) for n, x in tensors().items()}
-        if not failure(results, t):
-            real, traced = [y.numel() for y in results(t)], [int(count) for count in compiled(*t.values())]
-            print(f"for {forms(t.values())} the results have {real} elements, and the trace says {traced}")
-            if real != traced:
-                return True
+        if failure(results, t):
+            continue
+        with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+            fake = forms(results({name: mode.from_tensor(x) for name, x in t.items()}))
+        print(f"for {forms(t.values())}: real {forms(results(t))}, fake {fake}")
+        if forms(results(t)) != fake:
+            return True
     return False
 
 

@@ -193,6 +193,7 @@ def test_a_group_opens_into_its_checks(page, examples):
 def test_each_count_on_the_first_screen_opens_that_many(page, examples):
     page.goto(examples.url)
     errors = [one for one in examples.findings if one["severity"] == "error"]
+    page.get_by_text("more rules").click()
     for chip in page.locator(".rules a.error").all():
         rule, count = chip.text_content().split()
         assert int(count) == sum(one["rule"] == rule for one in errors)
@@ -200,6 +201,20 @@ def test_each_count_on_the_first_screen_opens_that_many(page, examples):
         expect(page.locator("#count")).to_contain_text(f"{count} of ")
     page.get_by_text(f"List all {len(errors)} findings").click()
     expect(page.locator("#count")).to_contain_text(f"{len(errors)} of ")
+
+
+def test_a_count_takes_the_keyboard_to_its_list(page, story):
+    page.goto(story)
+    for key in ("Tab", "Tab", "Enter", "Enter"):
+        page.keyboard.press(key)
+    expect(title(page)).to_contain_text("story::shift")
+
+
+def test_an_operator_that_fails_in_no_check_has_a_red_cell(page, opvet):
+    calls = [call("verdicts::asserts_on_half", {"tensor": {"dtype": "float32", "shape": [2, 3]}})]
+    run = opvet.check("--load", library("verdicts"), calls=calls).report
+    page.goto(rendered(opvet, run) + "#rule=no/such")
+    expect(page.locator("tbody .mark.fail")).to_have_count(1)
 
 
 def test_waived_findings_lead_to_their_reasons(page, examples):
@@ -255,7 +270,7 @@ def test_on_a_phone_reasons_are_readable_and_the_matrix_keeps_its_headings(page,
     page.goto(examples.url + "#open=composite")
     page.locator("#scroller").hover()
     page.mouse.wheel(300, 400)
-    page.wait_for_function("scroller.scrollTop > 0 && scroller.scrollLeft > 0")
+    expect(names(page).first).not_to_be_in_viewport()
     expect(page.locator("#sort-operator")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     page.goto(examples.url + "#op=aten::narrow")

@@ -16,12 +16,20 @@ def test_a_python_finding_names_a_line_of_the_part_at_fault(tmp_path):
     ]
     wanted = {(f"placed::{mark[1]}", mark[2]): number for mark, number in marks if mark}
     x = tensor([1.0, 2.0, 3.0, 4.0, 5.0, 6.0], shape=[2, 3])
-    result = Program(tmp_path, COMMAND).check("--import", SOURCE, calls=[call(op, x) for op, _ in wanted])
+    y = tensor([2.0] * 6, shape=[2, 3])
+    calls = [call(op, x, y) if op == "placed::product" else call(op, x) for op, _ in wanted]
+    result = Program(tmp_path, COMMAND).check("--import", SOURCE, calls=calls)
     found = {(one["op"], one["rule"]): one for one in result.findings}
     assert {key: found[key]["location"]["line"] for key in wanted} == wanted
     assert {one["location"]["file"] for one in result.findings} == {str(SOURCE)}
     assert "placed" not in found["placed::scribbles", "schema/mutation"]
-    assert "in too_wide (a line of the fake kernel at fault)" in result.out
+    writes = [
+        one
+        for one in result.findings
+        if one["op"] == "placed::writing_backward" and one["severity"] == "error"
+    ]
+    assert len({one["cause_id"] for one in writes if "placed" not in one}) == 1 < len(writes)
+    assert "in too_wide (near the fault, which shows in its fake kernel)" in result.out
     assert "(where it is defined)" in result.out
 
 

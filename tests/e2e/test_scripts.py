@@ -40,6 +40,21 @@ def test_the_scripts_of_python_operators_under_transforms(tmp_path):
     confirm(opvet, "--twin", "_ok")
 
 
+def test_the_script_of_a_module_takes_its_parameters_for_arguments(tmp_path):
+    opvet = Program(tmp_path, COMMAND)
+    options = [
+        "--import",
+        LIBRARIES / "placed_ops.py",
+        "--select",
+        "autograd/wrong",
+        "--reproducers",
+        "scripts",
+    ]
+    (finding,) = opvet.check(*options, calls=[call("placed_ops:gate", tensor([1.0, 2.0]))]).findings
+    assert finding["concerns"] == "self.weight"
+    confirm(opvet, "--twin", "_ok")
+
+
 def test_a_script_runs_alone_and_prints_the_control(opvet):
     calls = [call("example::cube", tensor([1.0, 2.0], requires_grad=True))]
     (finding,) = opvet.check("--load", EXAMPLES, "--select", "autograd/wrong", calls=calls).findings

@@ -101,6 +101,15 @@ def test_what_the_interpreter_cannot_run_is_unchecked_for_that_reason(result, na
     assert words in subject["reason"]
 
 
+def test_a_fault_within_a_kernel_is_placed_at_its_launch(result):
+    (finding,) = (
+        one
+        for one in result.findings
+        if one["rule"] == "autograd/mutation" and one["concerns"].startswith("grad")
+    )
+    assert "[" in KERNELS.read_text().splitlines()[finding["location"]["line"] - 1].partition("](")[0]
+
+
 def test_every_report_says_whose_verdict_it_is(result, program):
     assert result.report["environment"]["triton_interpreter"] is True
     for text in (

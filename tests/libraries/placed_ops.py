@@ -61,6 +61,36 @@ def unmoved(info, in_dims, x):
     return x * 2, 0  # wrong_vmap transform/vmap
 
 
+@torch.library.custom_op("placed::product", mutates_args=())
+def product(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return x * y
+
+
+def product_backward(ctx, grad):
+    x, _ = ctx.saved_tensors
+    of_x = grad * x  # product autograd/wrong
+    of_y = grad * x
+    return of_x, of_y
+
+
+product.register_autograd(
+    product_backward, setup_context=lambda ctx, inputs, output: ctx.save_for_backward(*inputs)
+)
+
+
+class Gate(torch.nn.Module):
+    def __init__(self, is_sound):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.tensor([0.5, 2.0]))
+        self.is_sound = is_sound
+
+    def forward(self, x):
+        return x * self.weight * (self.weight if self.is_sound else self.weight.detach())
+
+
+gate, gate_ok = Gate(False), Gate(True)
+
+
 @torch.library.custom_op("placed::no_fake", mutates_args=())
 def no_fake(x: torch.Tensor) -> torch.Tensor:
     return x * 2  # no_fake meta/missing

@@ -139,7 +139,9 @@ void LayoutComparison::of_incoming_gradient(const Trial& trial, std::size_t outp
                                         actual.raised().message),
                     .symptom = Symptom::Raises,
                     .invented = moved.invented};
-  derivative_fault(trial, analysis_.slots(), fault, findings_, actual.raised());
+  derivative_fault(trial, analysis_.slots(), fault, findings_, actual.raised()).finding.help =
+      "autograd chooses that layout, so backward must take any: use reshape and not view, and do not write "
+      "the gradient";
   faulty_.insert(moved.concerns);
 }
 
