@@ -1,6 +1,6 @@
 """Shows whether opvet fails each operator that opcheck, gradcheck or gradgradcheck fails, on the same calls.
 
-./dev exec python -m bench.parity --import MODULE --load LIBRARY --calls FILE
+./dev exec python bench/parity.py --import MODULE --load LIBRARY --calls FILE
 
 Without --calls, the calls are those that opvet would keep in a baseline. PyTorch's tools run in a process
 for each call, so they may crash. The exit status is 1 if they fail an operator on which opvet says nothing.
@@ -24,8 +24,7 @@ from typing import Any
 
 import torch
 import torch._dynamo
-
-from bench.eager_calls import Call, Json, failure, is_accident, is_inexact, outcome, tensors_in
+from eager_calls import Call, Json, failure, is_accident, is_inexact, outcome, tensors_in
 
 TIMEOUT = 60
 # A full Jacobian of more elements takes too long, and gradcheck's fast mode takes over.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bench.eager_calls import Call
+from eager_calls import Call
 
 
 def read_calls(path: Path) -> Iterator[tuple[Any, list[Any], dict[str, Any]]]:

@@ -26,7 +26,8 @@ struct Steps {
   std::vector<Location> lines;
   Location first_write;  ///< Of a watched tensor.
   Location last_launch;
-  std::vector<std::pair<at::Tensor, Location>> made;
+  /// Weak, so that they keep no memory, and yet no later storage has the address of one.
+  std::vector<std::pair<c10::weak_intrusive_ptr<c10::StorageImpl>, Location>> made;
 };
 
 struct Step : at::ObserverContext {
@@ -67,7 +68,8 @@ void note_outputs(const at::RecordFunction& record, at::ObserverContext* context
   const auto* step = dynamic_cast<const Step*>(context);
   if (recording == nullptr || step == nullptr) return;
   for (const c10::IValue& output : record.outputs()) {
-    if (output.isTensor()) recording->made.emplace_back(output.toTensor(), step->line);
+    if (output.isTensor() && has_memory(output.toTensor()))
+      recording->made.emplace_back(output.toTensor().storage().getWeakStorageImpl(), step->line);
   }
 }
 
@@ -115,8 +117,10 @@ Steps steps_of_backward(const Trial& trial, const Finding& finding) {
   // Each argument's gradient has a formula of its own.
   for (std::size_t i = 0; found && steps.last_launch.empty() && i < slots.size(); ++i) {
     if (finding.rule != Rule::AutogradWrong || trial.argument_name(slots[i]) != finding.concerns) continue;
-    const auto maker = std::ranges::find_if(
-        steps.made, [&](const auto& one) { return share_memory(one.first, (*found)[i]); });
+    const at::Tensor& gradient = (*found)[i];
+    const auto maker = std::ranges::find_if(steps.made, [&](const auto& one) {
+      return has_memory(gradient) && one.first.lock().get() == gradient.storage().unsafeGetStorageImpl();
+    });
     if (maker != steps.made.end()) steps.lines = {maker->second};
   }
   return steps;
@@ -211,12 +215,13 @@ void place(const Trial& checked, Finding& finding) {
   }
   if (has_a_line(finding) || is_pytorchs(checked.info())) return;
   const Trial trial(checked.subject(), finding.call, checked.settings(), checked.monitor());
-  Steps steps = trial.accepted() ? steps_of_part(trial, finding, finding.part) : Steps();
+  const bool can_run = trial.accepted() || finding.part == CodePart::FakeKernel;
+  Steps steps = can_run ? steps_of_part(trial, finding, finding.part) : Steps();
   // A composite's derivative, and its way under vmap, are those of the operators in its kernel.
   if (steps.lines.empty() && trial.subject().is_traced_through() && finding.part != CodePart::Kernel) {
     steps = steps_of_part(trial, finding, CodePart::Kernel);
   }
-  if (!trial.accepted()) steps.lines = {blame_author(trial.rejection().backtrace)};
+  if (!can_run) steps.lines = {blame_author(trial.rejection().backtrace)};
   if (steps.lines.empty()) return;
   const Location line = steps.first_write.empty() ? main_line(steps.lines) : steps.first_write;
   if (line.empty() || (line.file.empty() && !finding.location.empty())) return;

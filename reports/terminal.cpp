@@ -253,7 +253,7 @@ std::string when_of(const Finding& finding) {
 }
 
 std::string site_of(const Finding& finding) {
-  const std::string site = describe(finding.location);
+  std::string site = describe(finding.location);
   switch (finding.placed) {
     case Placed::InPart:
       return fmt::format("{} (near the fault, which shows in its {})", site, name_of(finding.part));

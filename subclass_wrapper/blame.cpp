@@ -96,6 +96,14 @@ std::vector<Location> resolve(const Frame& frame) {
   return {{fmt::format("{}+{:#x}", std::filesystem::path(frame.module).filename().string(), frame.offset)}};
 }
 
+/// The caller holds the lock.
+const std::vector<Location>& resolved_once(const Frame& frame) {
+  static std::map<std::pair<std::string, std::uintptr_t>, std::vector<Location>> known;
+  const auto [entry, is_new] = known.try_emplace({frame.module, frame.offset});
+  if (is_new) entry->second = resolve(frame);
+  return entry->second;
+}
+
 /// Whether a function of libtorch's only passes a call along. A VariableType function holds the forward-mode
 /// formula, so it counts once the offending call's own frames are behind.
 bool is_plumbing(std::string_view function, bool left_offender) {
@@ -109,7 +117,7 @@ bool is_plumbing(std::string_view function, bool left_offender) {
 }
 
 /// Looking up one address costs as much as looking up many, so a new frame brings its callers along. The
-/// caller holds `blame`'s lock.
+/// caller holds the lock.
 const std::string& torch_symbol(const Frame& frame, const std::vector<Frame>& frames) {
   static std::map<std::string, std::map<std::uintptr_t, std::string>> by_module;
   auto& known = by_module[frame.module];
@@ -142,7 +150,7 @@ Location search(const Backtrace& backtrace, bool with_torch) {
     const Frame& frame = frames.emplace_back(locate(address));
     if (frame.owner == Owner::Interpreter && !backtrace.script.empty()) return backtrace.script;
     if (frame.owner != Owner::Author) continue;
-    for (const Location& location : resolve(frame)) {
+    for (const Location& location : resolved_once(frame)) {
       if (!is_library_code(location)) return location;
     }
     if (inlined_away.empty()) inlined_away.function = std::filesystem::path(frame.module).filename();

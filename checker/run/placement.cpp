@@ -40,9 +40,10 @@ bool may_prefer_cpu(const Trial& on_device) {
 std::string why_no_gpu(const Trial& trial, const Raised& raised) {
   const bool is_interpreted = trial.settings().triton_interpreter;
   // In the interpreter `is_cuda` is true, so a failed check that names it is about something else.
-  const bool wants_cuda = is_about(raised, Topic::WantsCuda) && raised.manner != Raised::Manner::Accident &&
-                          !(is_interpreted && raised.text.find("assert") != std::string::npos &&
-                            raised.text.find("is_cuda") != std::string::npos);
+  const bool is_other_check =
+      is_interpreted && mentions(raised.text, {"assert"}) && mentions(raised.text, {"is_cuda"});
+  const bool wants_cuda =
+      is_about(raised, Topic::WantsCuda) && raised.manner != Raised::Manner::Accident && !is_other_check;
   if (!wants_cuda && !is_about(raised, Topic::NoGpu)) return {};
   return fmt::format("it needs a GPU ({}); --device cuda checks it on one{}", raised.message,
                      is_interpreted ? "" : ", and --triton-interpreter checks a Triton kernel without one");

@@ -120,5 +120,5 @@ def forms(outputs: Any) -> list[str]:
 
 
 def magnitude(y: torch.Tensor) -> float:
-    parts = torch.view_as_real(y.to_dense().cdouble().resolve_conj()).flatten().tolist()
+    parts = torch.view_as_real(y.to_dense().to(torch.complex128).resolve_conj()).flatten().tolist()
     return float(sum(abs(part) for part in parts if math.isfinite(part)))

@@ -13,7 +13,7 @@ from .given import WRAPPED, WRAPPED_LATER, tensors, wrapped_run
 class Wrapped(torch.Tensor):
     """Like the tensors of vmap and torch.compile, it has no memory of its own."""
 
-    inner: torch.Tensor
+    held: torch.Tensor
     seen: ClassVar[list[tuple[str, str]]] = []
 
     def __new__(cls, x: torch.Tensor) -> "Wrapped":
@@ -21,7 +21,7 @@ class Wrapped(torch.Tensor):
         torch._C._set_conj(self, x.is_conj())
         torch._C._set_neg(self, x.is_neg())
         torch._C._set_throw_on_mutable_data_ptr(self)
-        self.inner = x
+        self.held = x
         return self
 
     @classmethod
@@ -31,12 +31,12 @@ class Wrapped(torch.Tensor):
         written = tree_leaves([given.get(one.name) for one in func._schema.arguments if one.is_write])
         plain = [x for x in written if type(x) is torch.Tensor]
         ours = [x for x in tree_leaves(given) if isinstance(x, Wrapped)]
-        stale = [x for x in ours if (x.shape, x.stride()) != (x.inner.shape, x.inner.stride())]
+        stale = [x for x in ours if (x.shape, x.stride()) != (x.held.shape, x.held.stride())]
         kinds = [func.overloadpacket.__name__] + ["write"] * bool(plain) + ["metadata"] * bool(stale)
         cls.seen += [(kind, str(func)) for kind in kinds if ours]
-        inner_args, inner_kwargs = tree_map_only(Wrapped, lambda x: x.inner, (args, kwargs))
+        inner_args, inner_kwargs = tree_map_only(Wrapped, lambda x: x.held, (args, kwargs))
         result = func(*inner_args, **inner_kwargs)
-        cls.seen += [("resize_", str(func)) for x in ours if x.shape != x.inner.shape and not stale]
+        cls.seen += [("resize_", str(func)) for x in ours if x.shape != x.held.shape and not stale]
         result = tree_map_only(torch.Tensor, lambda y: Wrapped(y) if y.layout == torch.strided else y, result)
         if plain or (args and type(args[0]) is torch.Tensor):
             return written[0] if len(written) == 1 else result
@@ -55,7 +55,7 @@ def in_forward(t: Any, later: Any) -> list[Any]:
 def in_mode(t: Any, later: Any) -> list[Any]:
     if later is noise:
         return results(t)
-    with WrapEverything():
+    with WrapEverything():  # type: ignore[no-untyped-call]
         return results(t)
 
 
@@ -78,7 +78,7 @@ def with_subclass() -> list[Any]:
     choices = iter(WRAPPED_LATER)
     t = {name: Wrapped(x) if name in WRAPPED else x for name, x in tensors().items()}
     found = wrapped_run(t, lambda like: Wrapped(noise(like)) if next(choices, False) else noise(like))
-    return [y.inner if isinstance(y, Wrapped) else y for y in found]
+    return [y.held if isinstance(y, Wrapped) else y for y in found]
 
 
 def subclass_meets(what: str, *kinds: str) -> bool:

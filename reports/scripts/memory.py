@@ -156,7 +156,7 @@ class Fenced(TorchDispatchMode):
 
 
 def kernel_overruns() -> bool:
-    with Fenced():
+    with Fenced():  # type: ignore[no-untyped-call]
         is_read = layout_bounds()
     stored = [int((memory != memory.new_tensor(77)).sum()) for memory in Fenced.beyond]
     print("elements stored past the end of a new tensor:", max(stored, default=0))

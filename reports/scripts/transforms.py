@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 import torch
-from functorch.compile import aot_function, nop
 from torch._decomp import decomposition_table
+from torch._functorch.aot_autograd import aot_function
+from torch._functorch.compilers import nop
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -151,7 +152,7 @@ def pins_a_size() -> bool:
     if error := failure(traced, *copies(tensors()).values()):
         print("with symbolic sizes:", error)
         return True
-    shape_env = traced(*copies(tensors()).values()).shape_env
+    shape_env: Any = traced(*copies(tensors()).values()).shape_env
     pins = [one.expr for one in shape_env.guards if one.expr.is_Equality and one.expr.rhs.is_number]
     print("the sizes:", {name: list(x.shape) for name, x in tensors().items()})
     print("a trace with symbolic sizes holds", f"only if {pins}" if pins else "for others too")
