@@ -11,7 +11,7 @@
 namespace opvet {
 
 struct Standard {
-  /// Where it comes from. The bound is wider for those that come later.
+  /// Where it comes from. The bound is narrowest for a reference.
   enum class Source : std::uint8_t { Reference, Own, Recorded };
 
   Source source = Source::Reference;
