@@ -39,7 +39,7 @@ void add_selection(CLI::App& command, Options& options, const Host& host) {
   add_list(command, "--load", options.libraries, "LIB.so", "Load an operator library");
   add_list(command, "--import", options.imports, "MODULE", "Import a Python module")
       ->group(host.import_module ? "OPTIONS" : "");
-  add_list(command, "--calls", options.calls_files, "FILE", "Use these calls and invent no others");
+  add_list(command, "--calls", options.calls_files, "FILE", "Use these calls; only fuzz adds others");
   add_list(command, "--spec", options.specs, "FILE", "Operator specs (TOML)");
   command.add_flag("--triton-interpreter", options.triton_interpreter, "Run Triton kernels on CPU")
       ->group(host.import_module ? "OPTIONS" : "");

@@ -44,8 +44,8 @@ def check(
     """Checks one call, on copies of its tensors, in this process.
 
     Args:
-        op: An operator (an overload, a packet, a `custom_op` or a name) an `autograd.Function`, a Module or
-            any other callable.
+        op: An operator (an overload, a packet, a `custom_op` or a name), an `autograd.Function`, a Module
+            or any other callable.
         args, kwargs: A call that it accepts.
         select, ignore: Rules or groups, such as `"composite"`. The default is all.
         specs: Spec files.
