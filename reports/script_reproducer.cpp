@@ -93,6 +93,7 @@ std::string method_of(const Finding& finding, const Environment& environment) {
   const std::string& concerns = finding.concerns;
   if (finding.check == "declared") return "same_forms";
   switch (finding.rule) {
+    case Rule::DtypeDeclared:
     case Rule::DtypePromotion: return "same_forms";
     case Rule::DtypeBackend: return "backend_result";
     case Rule::MetaMissing:

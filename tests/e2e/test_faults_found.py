@@ -31,7 +31,9 @@ def test_pytorch_has_the_fault(entry):
     run(IMPORTS + entry)
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torchvision"), reason="torchvision is in the 2.13 environment only")
+@pytest.mark.skipif(
+    not importlib.util.find_spec("torchvision"), reason="torchvision is in the 2.13 environment only"
+)
 @pytest.mark.parametrize("entry", entries(OF_TORCHVISION))
 def test_torchvision_has_the_fault(entry):
     run(IMPORTS + OF_TORCHVISION.partition("\n### ")[0] + entry)
