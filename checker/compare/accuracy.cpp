@@ -297,6 +297,8 @@ class Measurement {
       mismatch.doubt = "an input is not finite, and a kernel may choose where that ranks";
     } else if (mismatch.is_not_finite && epsilon_of(trial_) == kHalfEpsilon) {
       mismatch.doubt = "an intermediate result may be beyond the narrow range of float16";
+    } else if (standard_.source == Source::Own && is_result(index) && deviation.has_only_negated_vectors()) {
+      mismatch.doubt = "whole rows or columns are negated, as eigenvectors may be; a spec can allow that";
     }
     is_gross_ = is_gross_ || deviation.errors[worst] > kGross * deviation.bounds[worst];
     return mismatch;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace opvet {
 namespace {
@@ -95,6 +96,25 @@ bool Deviation::is_ruined() const {
   const auto is_far = [&](double error) { return std::isfinite(error) && error > kRuinedShare * size / 2; };
   return std::ranges::count_if(errors, is_far) >= kLeastRuined &&
          root_mean_square(errors) > kRuinedShare * size;
+}
+
+bool Deviation::has_only_negated_vectors() const {
+  if (shape.size() < 2 || actual.empty()) return false;
+  const std::size_t parts = actual.size() / static_cast<std::size_t>(element_count(shape));
+  const auto width = static_cast<std::size_t>(shape.back());
+  const auto height = static_cast<std::size_t>(shape[shape.size() - 2]);
+  const auto holds = [&](bool of_columns) {
+    std::set<std::size_t> not_right;
+    std::set<std::size_t> not_negated;
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      const std::size_t row = i / parts / width;
+      const std::size_t vector = of_columns ? (row / height * width) + (i / parts % width) : row;
+      if (errors[i] > bounds[i]) not_right.insert(vector);
+      if (!(std::abs(actual[i] + exact[i]) <= bounds[i])) not_negated.insert(vector);
+    }
+    return std::ranges::none_of(not_right, [&](std::size_t vector) { return not_negated.contains(vector); });
+  };
+  return (height > 1 && holds(/*of_columns=*/true)) || (width > 1 && holds(/*of_columns=*/false));
 }
 
 std::size_t Deviation::worst_of(const std::vector<std::size_t>& elements) const {

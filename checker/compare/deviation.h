@@ -30,6 +30,9 @@ struct Deviation {
   /// The errors are a good part of that, over several elements.
   bool is_ruined() const;
 
+  /// In each matrix, every column is right or else negated as a whole; or the same holds for the rows.
+  bool has_only_negated_vectors() const;
+
   /// The one furthest beyond its bound.
   std::size_t worst_of(const std::vector<std::size_t>& elements) const;
 

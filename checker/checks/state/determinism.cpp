@@ -9,6 +9,7 @@
 #include "checker/derivatives/failure.h"
 #include "checker/judge/relations.h"
 #include "checker/run/threads.h"
+#include "checker/variants/layouts.h"
 #include "checker/variants/precisions.h"
 
 namespace opvet {
@@ -28,12 +29,29 @@ bool is_random_unannounced(const Trial& trial) {
          is_repeatable(results_of(trial));
 }
 
-/// Strides that were guessed may give several elements of a result one address, and then the last write
-/// stays.
+/// The integers of the list argument with this name; empty if there is none.
+Shape list_named(const Trial& trial, std::string_view name) {
+  const auto& arguments = trial.info().arguments;
+  const auto found = std::ranges::find(arguments, name, &Parameter::name);
+  if (found == arguments.end()) return {};
+  Shape numbers;
+  if (const auto* list = trial.values()[found - arguments.begin()].get_if<List>()) {
+    for (const Value& element : *list) {
+      if (const auto* number = element.get_if<std::int64_t>()) numbers.push_back(*number);
+    }
+  }
+  return numbers;
+}
+
+/// Strides that were guessed may give several elements one address, and then the last write stays. They are
+/// those of a result, or of the view that `size` and `stride` describe, as in `as_strided_scatter`.
 bool has_overlapping_result(const Trial& trial) {
-  return std::ranges::any_of(trial.expected().tensors, [](const at::Tensor& result) {
-    return is_dense(result) && may_overlap(result);
-  });
+  const Shape size = list_named(trial, "size");
+  const Shape stride = list_named(trial, "stride");
+  return (size.size() == stride.size() && may_overlap(TensorValue{.shape = size, .strides = stride})) ||
+         std::ranges::any_of(trial.expected().tensors, [](const at::Tensor& result) {
+           return is_dense(result) && may_overlap(result);
+         });
 }
 
 class Repetition {

@@ -1,6 +1,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Parallel.h>
 #include <c10/core/DefaultDtype.h>
+#include <torch/library.h>
 
 #include <deque>
 #include <random>
@@ -44,6 +45,20 @@ TEST(Determinism, AGuessWhoseResultOverlapsItselfIsDoubtful) {
   const Subject subject = unary([](const Tensor& x) { return (x + unseeded()).expand({2, 3}); });
   EXPECT_THAT(found(vet_guess(subject, {vector3()}, "state/nondeterministic")),
               ElementsAre("warning state/nondeterministic"));
+}
+
+TORCH_LIBRARY(racing, m) {
+  m.def("fill_view(Tensor x, int[] size, int[] stride) -> Tensor",
+        [](const Tensor& x, at::IntArrayRef /*size*/, at::IntArrayRef /*stride*/) { return x + unseeded(); });
+}
+
+TEST(Determinism, AGuessedViewThatOverlapsItselfIsDoubtful) {
+  const auto with_strides = [](const Shape& stride) {
+    return found(
+        vet_guess(op("racing::fill_view"), {sample({4}), Shape{2, 2}, stride}, "state/nondeterministic"));
+  };
+  EXPECT_THAT(with_strides({1, 1}), ElementsAre("warning state/nondeterministic"));
+  EXPECT_THAT(with_strides({2, 1}), ElementsAre("error state/nondeterministic"));
 }
 
 TEST(Determinism, BackwardMustRepeatToo) {

@@ -39,6 +39,23 @@ TEST(Precision, AGradientThatIsWrongInFloat32AloneIsAnError) {
               ElementsAre("error values/precision gradient of x"));
 }
 
+TEST(Precision, NegatedVectorsAreDoubtfulAndNegatedElementsAreAnError) {
+  const auto negating = [](const Unary& part) {
+    const Subject subject = unary([=](const Tensor& x) {
+      const Tensor result = x.detach().clone();
+      if (x.scalar_type() == at::kFloat) part(result).neg_();
+      return result;
+    });
+    return found(vet_guess(subject, {sample({2, 4, 6})}, "values/precision"));
+  };
+  EXPECT_THAT(negating([](const Tensor& x) { return x[1].select(1, 2); }),
+              ElementsAre("warning values/precision output 0"));
+  EXPECT_THAT(negating([](const Tensor& x) { return x[0][3]; }),
+              ElementsAre("warning values/precision output 0"));
+  EXPECT_THAT(negating([](const Tensor& x) { return x[0][3].slice(0, 4); }),
+              ElementsAre("error values/precision output 0"));
+}
+
 TEST(Precision, CancellationSaturationAndStepsAreNoFaults) {
   const std::vector<Unary> sound = {
       [](const Tensor& x) { return (x * x).mean(-1) - x.mean(-1).square(); },
