@@ -1,7 +1,7 @@
 """What a check found."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -16,9 +16,10 @@ class Finding:
     line: int
     call: str
     """A line of a calls file that reproduces it."""
-    standing: str = "ordinary"
+    # A finding that a program builds from the fields above must equal the one that a check returns.
+    standing: str = field(default="ordinary", compare=False)
     """Of that call: `vouched`, `ordinary` or `exotic`."""
-    inherited: bool = False
+    inherited: bool = field(default=False, compare=False)
     """An operator or a formula of PyTorch's shows the fault alone."""
 
 
