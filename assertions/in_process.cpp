@@ -4,6 +4,7 @@
 #include <c10/core/DefaultDtype.h>
 #include <fmt/format.h>
 
+#include <atomic>
 #include <future>
 #include <mutex>
 
@@ -25,6 +26,8 @@
 
 namespace opvet {
 namespace {
+
+constexpr auto kInterruptInterval = std::chrono::milliseconds(50);
 
 thread_local bool checking = false;
 
@@ -71,7 +74,18 @@ std::string device_of(const LiveArguments& arguments) {
   return device;
 }
 
-OperatorResult run_inquiry(const Inquiry& inquiry, const Context& context) {
+class InterruptibleMonitor final : public Monitor {
+ public:
+  explicit InterruptibleMonitor(const std::atomic<bool>& interrupted) : interrupted_(interrupted) {}
+
+  bool is_interrupted() const override { return interrupted_; }
+
+ private:
+  const std::atomic<bool>& interrupted_;
+};
+
+OperatorResult run_inquiry(const Inquiry& inquiry, const Context& context,
+                           const std::atomic<bool>& interrupted) {
   checking = true;
   // As in a worker. A team of threads would only spin beside tensors this small.
   const Threads one(1);
@@ -82,7 +96,8 @@ OperatorResult run_inquiry(const Inquiry& inquiry, const Context& context) {
   settings.in_python = inquiry.in_python;
   settings.triton_interpreter = inquiry.triton_interpreter;
   if (settings.device != "cpu") start_device(settings.device);
-  return check_calls(inquiry.subject, {std::move(call)}, settings, inquiry.only_check);
+  return check_calls(inquiry.subject, {std::move(call)}, settings, inquiry.only_check,
+                     InterruptibleMonitor(interrupted));
 }
 
 }  // namespace
@@ -164,9 +179,14 @@ Report check_in_process(Inquiry inquiry) {
   const std::scoped_lock turn(one_at_a_time);
   const auto start = std::chrono::steady_clock::now();
   OperatorResult result;
-  std::async(std::launch::async, [&, context = current_context()] {
-    inquiry.host([&] { result = run_inquiry(inquiry, context); });
-  }).get();
+  std::atomic<bool> interrupted = false;
+  std::future<void> done = std::async(std::launch::async, [&, context = current_context()] {
+    inquiry.host([&] { result = run_inquiry(inquiry, context, interrupted); });
+  });
+  while (done.wait_for(kInterruptInterval) == std::future_status::timeout) {
+    if (!interrupted) interrupted = inquiry.is_interrupted();
+  }
+  done.get();
   return make_report(std::move(result), start);
 }
 

@@ -30,6 +30,8 @@ struct Inquiry {
   bool triton_interpreter = false;
   /// Runs the work on the checks' thread, within whatever that thread needs.
   std::function<void(const std::function<void()>& work)> host = [](const auto& work) { work(); };
+  /// Asked every few milliseconds on the caller's thread. Once it says so, the checks end with Interruption.
+  std::function<bool()> is_interrupted = [] { return false; };
 };
 
 /// These throw InputError.

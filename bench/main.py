@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from measure import Command, seconds, seconds_and_memory
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ["OPVET_BUILD"])
 EXAMPLES = BUILD / "lib" / "libexample_ops.so"
+FOUR_CHECKS = "forward,mode,backward,forward-ad"
 
 
 def show(work: str, measured: str, target: str = "") -> None:
@@ -27,7 +29,7 @@ def pytorch_seconds(calls: Path) -> float:
 
 
 def composite_command(calls: Path, jobs: int) -> Command:
-    return ["opvet", "check", "--calls", calls, "--select", "composite", "--jobs", jobs]
+    return ["opvet", "check", "--calls", calls, "--checks", FOUR_CHECKS, "--jobs", jobs]
 
 
 def composite(calls: Path) -> None:
@@ -38,7 +40,7 @@ def composite(calls: Path) -> None:
     for jobs, target in targets.items():
         taken = (before[jobs] + seconds(composite_command(calls, jobs), repeats=5)) / 2
         show(
-            f"the same calls, --select composite, --jobs {jobs}",
+            f"the same four checks, --jobs {jobs}",
             f"{taken:.2f} s = P/{reference / taken:.1f}",
             target,
         )
@@ -61,7 +63,7 @@ def aten(calls: Path) -> None:
     show(
         "all of ATen, all rules, no calls given, --jobs 2",
         f"{taken:.1f} s = {taken / reference:.2f} P",
-        "2 P",
+        "1.5 P",
     )
 
 
@@ -70,7 +72,7 @@ def one_operator(_: Path) -> None:
     show("opvet --version", f"{start_up:.3f} s")
     for op in ("example::add_bias_fixed", "example::add_bias"):
         taken = seconds(["opvet", "check", "--load", EXAMPLES, op], repeats=9)
-        show(f"{op}, all rules", f"{taken:.3f} s = {taken / start_up:.2f} x that", "2 x")
+        show(f"{op}, all rules", f"{taken:.3f} s = {taken / start_up:.2f} x that")
 
 
 def growth(work: str, short: Command, long: Command, target: str) -> None:
@@ -95,6 +97,32 @@ def scaling(calls: Path) -> None:
         growth("a fuzz run ten times as long", [*fuzz, 300], [*fuzz, 3000], "+20%")
 
 
+def command_for(path: Path, op: str, argument: object) -> Command:
+    """All rules, on one call."""
+    path.write_text(json.dumps({"op": op, "args": [argument]}))
+    return ["opvet", "check", "--calls", path]
+
+
+def tensor(*shape: int) -> object:
+    return {"tensor": {"dtype": "float32", "shape": shape}}
+
+
+def large_calls(_: Path) -> None:
+    """One operator keeps one worker busy, so its time is its processor time too."""
+    with tempfile.TemporaryDirectory() as folder:
+        for rows in (1024, 2048):
+            taken, memory = seconds_and_memory(
+                command_for(Path(folder, "silu"), "aten::silu", tensor(rows, 4096))
+            )
+            target = "60 s, 1000 MB" if rows == 2048 else ""
+            show(f"silu on {rows} x 4096, all rules", f"{taken:.1f} s, {memory.any_process:.0f} MB", target)
+        short, long = (
+            command_for(Path(folder, f"cat{count}"), "aten::cat", [tensor(2, 3)] * count)
+            for count in (100, 1000)
+        )
+        growth("cat of 1,000 tensors against 100, all rules", short, long, "11 x")
+
+
 def opcheck(calls: Path) -> None:
     from opcheck import compare  # It imports torch, which the other parts leave to their processes.
 
@@ -102,7 +130,9 @@ def opcheck(calls: Path) -> None:
         show(f"opvet.check beside opcheck: {name}", f"{value:.3g}")
 
 
-PARTS = {part.__name__: part for part in (composite, floor, aten, one_operator, scaling, opcheck)}
+PARTS = {
+    part.__name__: part for part in (composite, floor, aten, one_operator, scaling, large_calls, opcheck)
+}
 
 
 def main() -> None:

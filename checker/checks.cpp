@@ -1,5 +1,8 @@
 #include "checker/checks.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -7,12 +10,16 @@
 #include "checker/judge/findings.h"
 #include "checker/run/device.h"
 #include "checker/variants/sweep.h"
+#include "model/error.h"
+#include "model/text.h"
 
 namespace opvet {
 namespace {
 
 bool is_wanted(const Check& check, const Settings& settings) {
-  return !(check.rules & settings.rules).empty() && (check.enabled == nullptr || check.enabled(settings));
+  return !(check.rules & settings.rules).empty() &&
+         (settings.checks.empty() || has(settings.checks, check.name)) &&
+         (check.enabled == nullptr || check.enabled(settings));
 }
 
 /// Crashes, hangs and rejections are noticed in any check. With only those rules selected, running the call
@@ -27,22 +34,31 @@ bool only_runtime_selected(const Settings& settings) {
   return (settings.rules - RuleSet::parse({"runtime"})).empty();
 }
 
+std::string_view why_it_cannot_run(const Check& check, const Settings& settings) {
+  if (check.needs_python && !settings.in_python) return "needs Python: run `python -m opvet` instead";
+  if ((check.rules & settings.rules).empty()) return "has no rule left after --select and --ignore";
+  if (is_wanted(check, settings)) return {};
+  return check.enabled == has_backend_under_test ? "needs --device"
+                                                 : "runs only alone; every other check does its work too";
+}
+
 }  // namespace
 
 std::span<const Check> all_checks() {
   // Of two checks that show one fault on one call, the earlier explains it.
   static const std::vector<Check> kChecks = {
-
-      {"forward", RuleSet::parse({"composite"}), check_forward},
-      {"mode", RuleSet::parse({"composite"}), check_mode},
+      {.name = "forward", .rules = RuleSet::parse({"composite"}), .run = check_forward, .takes_large = true},
+      {.name = "mode", .rules = RuleSet::parse({"composite"}), .run = check_mode, .takes_large = true},
       {.name = "backward",
        .rules = RuleSet::parse({"composite"}),
        .run = check_backward,
-       .starts_derivative = true},
+       .starts_derivative = true,
+       .takes_large = true},
       {.name = "forward-ad",
        .rules = RuleSet::parse({"composite"}),
        .run = check_forward_ad,
-       .starts_derivative = true},
+       .starts_derivative = true,
+       .takes_large = true},
       {.name = "double-backward",
        .rules = RuleSet::parse({"composite"}),
        .run = check_double_backward,
@@ -51,11 +67,13 @@ std::span<const Check> all_checks() {
        .rules = RuleSet::parse({"dtype/meta", "meta"}),
        .run = check_meta,
        .takes_rejected = true,
+       .takes_large = true,
        .run_unexecuted = check_meta_unexecuted},
       {.name = "declared",
        .rules = {Rule::DtypeDeclared, Rule::MetaShape},
        .run = check_declared,
        .sum_up = name_declared_rules,
+       .takes_large = true,
        .run_unexecuted = check_declared_unexecuted},
       {.name = "promotion",
        .rules = {Rule::DtypePromotion},
@@ -71,45 +89,63 @@ std::span<const Check> all_checks() {
        .rules = {Rule::AutogradMissing, Rule::AutogradRaises, Rule::AutogradNoTangent},
        .run = check_autograd,
        .starts_derivative = true,
-       .is_cheap = true},
+       .is_cheap = true,
+       .takes_large = true},
       {"grad-dtype", {Rule::DtypeGrad}, check_grad_dtype},
       {.name = "backend",
        .rules = {Rule::DtypeBackend, Rule::BackendResult},
        .run = check_backend,
-       .enabled = has_backend_under_test},
+       .enabled = has_backend_under_test,
+       .takes_large = true},
       {.name = "gradient", .rules = {Rule::AutogradWrong}, .run = check_gradient, .is_cheap = true},
       {.name = "second", .rules = {Rule::AutogradSecond}, .run = check_second, .starts_derivative = true},
-      {"backward-writes", {Rule::AutogradMutation}, check_backward_writes},
-      {"schema", {Rule::SchemaMutation, Rule::SchemaAlias}, check_schema},
-      {"version", {Rule::SchemaVersion}, check_version},
+      {.name = "backward-writes",
+       .rules = {Rule::AutogradMutation},
+       .run = check_backward_writes,
+       .takes_large = true},
+      {.name = "schema",
+       .rules = {Rule::SchemaMutation, Rule::SchemaAlias},
+       .run = check_schema,
+       .takes_large = true},
+      {.name = "version", .rules = {Rule::SchemaVersion}, .run = check_version, .takes_large = true},
       {.name = "unused-write",
        .rules = {Rule::SchemaUnusedWrite},
        .run = check_unused_write,
        .spans_calls = true,
        .is_refutable = true},
       {"overlap", {Rule::SchemaOverlap}, check_overlap},
-      {"layout", {Rule::LayoutStrided}, check_layout},
+      {.name = "layout", .rules = {Rule::LayoutStrided}, .run = check_layout, .takes_large = true},
       {.name = "uninitialized",
        .rules = {Rule::LayoutUninitialized},
        .run = check_uninitialized,
        .is_cheap = true,
+       .takes_large = true,
        .needs_cpu = "a device's new memory cannot be filled with junk"},
       {.name = "bounds",
        .rules = {Rule::LayoutBounds},
        .run = check_bounds,
        .is_cheap = true,
+       .takes_large = true,
        .needs_cpu = "a device's memory cannot be fenced"},
-      {.name = "reference", .rules = {Rule::ValuesReference}, .run = check_reference, .is_cheap = true},
-      {.name = "precision", .rules = {Rule::ValuesPrecision}, .run = check_precision, .is_cheap = true},
+      {.name = "reference",
+       .rules = {Rule::ValuesReference},
+       .run = check_reference,
+       .is_cheap = true,
+       .takes_large = true},
+      {.name = "precision",
+       .rules = {Rule::ValuesPrecision},
+       .run = check_precision,
+       .is_cheap = true,
+       .takes_large = true},
       {.name = "position", .rules = {Rule::ValuesPosition}, .run = check_position, .is_cheap = true},
-      {kChangedCheck, {Rule::ValuesChanged}, check_changed},
+      {.name = kChangedCheck, .rules = {Rule::ValuesChanged}, .run = check_changed, .takes_large = true},
       {.name = "determinism",
        .rules = {Rule::StateNondeterministic},
        .run = check_determinism,
-       .is_cheap = true},
+       .is_cheap = true,
+       .takes_large = true},
       {"history", {Rule::StateHistory}, check_history},
-
-      {"global", {Rule::StateGlobal}, check_global},
+      {.name = "global", .rules = {Rule::StateGlobal}, .run = check_global, .takes_large = true},
       {.name = "leak",
        .rules = {Rule::StateLeak},
        .run = check_leak,
@@ -137,9 +173,34 @@ std::span<const Check> all_checks() {
       {.name = "runtime",
        .rules = RuleSet::parse({"runtime"}),
        .run = check_survival,
-       .enabled = only_runtime_selected},
+       .enabled = only_runtime_selected,
+       .takes_large = true},
   };
   return kChecks;
+}
+
+void keep_only_checks(std::vector<std::string> names, Settings& settings) {
+  if (names.empty()) return;
+  for (std::string& name : names) name = std::string(trim(name));
+  std::vector<std::string> known;
+  RuleSet rules = RuleSet::parse({"runtime"});
+  for (const Check& check : all_checks()) {
+    known.emplace_back(check.name);
+    if (has(names, check.name)) rules = rules | check.rules;
+  }
+  settings.checks = names;
+  settings.rules = settings.rules & rules;
+  for (const std::string& name : names) {
+    const auto check = std::ranges::find(all_checks(), name, &Check::name);
+    if (check == all_checks().end()) {
+      const std::string hint = did_you_mean(name, known);
+      throw InputError(
+          fmt::format("unknown check '{}'{}", name,
+                      hint.empty() ? fmt::format("; the checks are {}", fmt::join(known, ", ")) : hint));
+    }
+    if (const std::string_view why = why_it_cannot_run(*check, settings); !why.empty())
+      throw InputError(fmt::format("the check '{}' {}", name, why));
+  }
 }
 
 std::vector<const Check*> selected_checks(const Settings& settings) {

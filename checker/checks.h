@@ -33,6 +33,9 @@ struct Check {
   bool starts_derivative = false;
   /// It takes few executions, so it also gets the far calls.
   bool is_cheap = false;
+  /// What it finds may depend on the sizes, and it holds few copies of the call. So it runs on a large call
+  /// itself, and not only on a reduced one.
+  bool takes_large = false;
   /// It runs only under Python.
   bool needs_python = false;
   /// It judges the operator from some of its calls, or from all together, so a baseline keeps no answer for
@@ -47,6 +50,10 @@ struct Check {
 };
 
 std::span<const Check> all_checks();
+
+/// Leaves in the settings only the checks named, and their rules. Throws InputError for a name that is
+/// unknown, or whose check cannot run under these settings.
+void keep_only_checks(std::vector<std::string> names, Settings& settings);
 
 /// The checks that these settings call for.
 std::vector<const Check*> selected_checks(const Settings& settings);

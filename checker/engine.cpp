@@ -12,16 +12,26 @@
 #include "checker/judge/relations.h"
 #include "checker/place.h"
 #include "checker/recipe.h"
+#include "checker/reduce.h"
 #include "checker/run/on_device.h"
 #include "checker/run/placement.h"
 #include "checker/variants/sweep.h"
 #include "checker/weigh.h"
 #include "model/error.h"
+#include "op_registry/binding.h"
 #include "subclass_wrapper/quiet_warnings.h"
 #include "subclass_wrapper/shadow_storage.h"
 
 namespace opvet {
 namespace {
+
+constexpr std::string_view kNoSmallerCall =
+    "the call is too large for this check, and no smaller one would do; give one too";
+constexpr std::string_view kNotReduced =
+    "the call is too large for this check, and without variants it is not reduced";
+constexpr std::string_view kReducedNote =
+    "a call of more than 65,536 elements had its variants and the costlier checks run on a reduced call, and "
+    "the rest at full size";
 
 /// Uninitialised memory holds NaN, and has a rule of its own.
 bool has_nothing_to_compare(const Trial& trial) {
@@ -104,7 +114,8 @@ void observe(const Check& check, const Trial& trial, Findings& findings) {
   if (trial.subject().handle && on_cpu->accepted()) check.run(*on_cpu, findings);
 }
 
-OperatorResult run_check(const Check& check, const Trial& trial, const CheckRequest& request, bool is_void) {
+OperatorResult run_check(const Check& check, const Trial& trial, const CheckRequest& request,
+                         bool is_void = false) {
   const std::string name(check.name);
   OperatorResult result{trial.info().name};
   try {
@@ -114,7 +125,10 @@ OperatorResult run_check(const Check& check, const Trial& trial, const CheckRequ
     result.this_call.results = std::move(findings.results());
     result.checks[name] = findings.outcome();
   } catch (const std::exception&) {
-    result.checks[name] = {Status::Error, 0, describe_exception().message};
+    const Raised raised = describe_exception();
+    result.checks[name] = is_about(raised, Topic::OutOfMemory)
+                              ? Outcome{Status::Unchecked, 0, "opvet's own work ran out of memory"}
+                              : Outcome{Status::Error, 0, raised.message};
   }
   Outcome& outcome = result.checks[name];
   if (is_void && outcome.concluded()) outcome = {Status::Inconclusive, 0, std::string(kNothingToCompare)};
@@ -133,6 +147,47 @@ OperatorResult run_check(const Check& check, const Trial& trial, const CheckRequ
     record_backward_dtypes(result);
   } else if (outcome.is_open() || (check.rules - trial.settings().rules).empty()) {
     result.this_call.lapsed[name] = outcome.reason;
+  }
+  return result;
+}
+
+/// Whether the check runs on the call itself, whatever stands in for it.
+bool runs_on_original(const Check& check, const Trial& trial) {
+  return !trial.is_spared() || check.takes_large || (check.is_cheap && trial.spared() == Spared::Variants);
+}
+
+/// The check on the smaller calls that stand in for `trial`.
+OperatorResult run_reduced(const Check& check, const Trial& trial, const Reduction& reduction) {
+  OperatorResult result = run_check(check, *reduction.small, {});
+  for (const auto& longer : reduction.long_ones) {
+    if (check.is_cheap && !runs_on_original(check, trial)) merge(result, run_check(check, *longer, {}));
+  }
+  result.this_call.faults.clear();
+  return result;
+}
+
+/// One check of one call, which may be large.
+OperatorResult check_at_each_size(const Check& check, const Trial& trial, const Reduction& reduction,
+                                  const CheckRequest& request, bool is_void) {
+  const std::string name(check.name);
+  // What a baseline recorded holds for the call itself alone.
+  const bool is_reduced = reduction.small && name != kChangedCheck;
+  OperatorResult result =
+      is_reduced ? run_reduced(check, trial, reduction) : OperatorResult{trial.info().name};
+  if (runs_on_original(check, trial) && !(is_reduced && request.is_too_large)) {
+    OperatorResult original = run_check(check, trial, request, is_void);
+    if (!is_reduced) return original;
+    merge(result, std::move(original));
+  } else if (!is_reduced) {
+    result.checks[name] = {
+        Status::Unchecked, 0,
+        trial.settings().variants ? std::string(kNoSmallerCall) : std::string(kNotReduced)};
+  } else if (Outcome& outcome = result.checks[name]; outcome.concluded() && outcome.reason.empty()) {
+    outcome.reason = "on the reduced call " + describe_call(trial.info(), reduction.small->call());
+    for (const auto& longer : reduction.long_ones) {
+      if (check.is_cheap && !request.is_too_large)
+        outcome.reason += ", and on " + describe_call(trial.info(), longer->call());
+    }
   }
   return result;
 }
@@ -193,7 +248,8 @@ OperatorResult result_of_variants(const Trial& trial) {
 /// Checks calls of one subject in this process.
 class LocalExecutor final : public Executor {
  public:
-  LocalExecutor(const Subject& subject, const Settings& settings) : subject_(subject), settings_(settings) {}
+  LocalExecutor(const Subject& subject, const Settings& settings, Monitor& monitor)
+      : subject_(subject), settings_(settings), monitor_(monitor) {}
 
   Probe probe(const Call& call, ProbeDepth depth) override {
     return probe_call(subject_, call, settings_, depth, monitor_);
@@ -209,7 +265,7 @@ class LocalExecutor final : public Executor {
  private:
   const Subject& subject_;
   const Settings& settings_;
-  Monitor monitor_;
+  Monitor& monitor_;
 };
 
 }  // namespace
@@ -218,7 +274,6 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
                 const CheckRequest& request, Monitor& monitor, const ResultSink& sink) {
   // Operators would warn about deprecations and missing derivatives on each of thousands of executions.
   const QuietWarnings quiet;
-  const FaultTrap trap;
   monitor.start_check(kPlainRun);
   std::string error;
   const FullPrecision precision(settings);
@@ -226,12 +281,19 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
   if (!trial) return sink(unbuildable_result(subject, call, settings, request.promise, error));
   const bool is_void = has_nothing_to_compare(*trial);
   sink(plain_result(*trial, request.promise, is_void));
+  // By now the operator has installed any handler of its own, as a lazy import may, and this one goes before
+  // it.
+  const FaultTrap trap;
+  const Reduction reduction = reduce(*trial);
   for (const Check* check : selected_checks(settings)) {
     const bool wanted = (request.only_check.empty() || request.only_check == check->name) &&
                         is_for(*check, *trial) && !(check->spans_calls && request.is_kept);
-    if (wanted && monitor.start_check(check->name)) sink(run_check(*check, *trial, request, is_void));
+    if (wanted && monitor.start_check(check->name))
+      sink(check_at_each_size(*check, *trial, reduction, request, is_void));
   }
-  sink(result_of_variants(*trial));
+  OperatorResult of_variants = result_of_variants(reduction.small ? *reduction.small : *trial);
+  if (reduction.small) of_variants.notes.emplace_back(kReducedNote);
+  sink(std::move(of_variants));
 }
 
 void filter_findings(const Claims& claims, const Settings& settings, OperatorResult& result) {
@@ -275,12 +337,12 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
 }
 
 OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings,
-                           std::string_view only_check) {
+                           std::string_view only_check, Monitor&& monitor) {
   at::Generator generator = at::detail::getDefaultCPUGenerator();
   const auto restorer =
       c10::make_scope_exit([&, state = generator.get_state()] { generator.set_state(state); });
   OperatorResult result{subject.info.name};
-  LocalExecutor executor(subject, settings);
+  LocalExecutor executor(subject, settings, monitor);
   const Call* current = nullptr;
   try {
     for (std::int64_t position = 0; const Call& call : calls) {

@@ -28,7 +28,7 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
 /// Checks the calls in this process, confirms the findings and concludes. The default generator is left as it
 /// was.
 OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings,
-                           std::string_view only_check = {});
+                           std::string_view only_check = {}, Monitor&& monitor = {});
 
 /// Drops the findings that aren't selected, and sets aside those that the claims waive.
 void filter_findings(const Claims& claims, const Settings& settings, OperatorResult& result);

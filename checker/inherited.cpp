@@ -114,7 +114,9 @@ void find_cause(const Trial& trial, Sighting& sighting) {
   const bool by_formula = finding.cause != finding.op && finding.cause.find("::") == std::string::npos;
   if (by_formula && info.is_aten()) finding.cause = finding.op;
   // Whoever gives a call of one of ATen's operators is asking about PyTorch itself.
-  if (info.is_aten() && trial.call().origin == Origin::Given && finding.standing == Standing::Vouched) return;
+  const bool is_as_given =
+      finding.standing != Standing::Exotic && finding.invented - Invented::Reduced == Invented::Nothing;
+  if (info.is_aten() && trial.call().origin == Origin::Given && is_as_given) return;
   if (sighting.cause_is_known) {
     finding.inherited = finding.cause != finding.op && (by_formula || can_inherit_from(info, finding.cause));
   } else if (std::string cause = inner_operator_at_fault(trial, sighting); !cause.empty()) {

@@ -49,7 +49,7 @@ void make_folder(const std::string& path) {
 
 void write_reproducers(const std::string& folder, const Run& run) {
   for (const Finding* finding : findings_of(run)) {
-    if (finding->severity == Severity::Note) continue;
+    if (finding->severity == Severity::Note || !is_known(finding->rule)) continue;
     write_atomically((fs::path(folder) / (finding->id() + ".py")).string(),
                      fmt::format("{}\n", fmt::join(script_reproducer(*finding, run.environment), "\n")));
   }

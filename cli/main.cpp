@@ -12,6 +12,7 @@
 #include "cli/parse.h"
 #include "model/error.h"
 #include "reports/printable.h"
+#include "runner/sanitizer.h"
 
 namespace opvet {
 namespace {
@@ -22,8 +23,9 @@ int run_command(Options options, const Host& host) {
   const char* interpret = std::getenv("TRITON_INTERPRET");
   if (host.prepare && interpret != nullptr && std::string_view(interpret) == "1")
     options.triton_interpreter = true;
+  if (options.command != "init") options = with_config(std::move(options));
+  if (options.command != "report") preload_sanitizer_for(options.libraries);
   if (options.command == "init") return init_command(options, host);
-  options = with_config(std::move(options));
   if (options.command == "list") return list_command(options, host);
   options.gate = read_gate(options);
   if (options.command == "report") return report_command(options);

@@ -56,6 +56,7 @@ struct Options {
   std::string rule;                  ///< For `explain`.
   bool triton_interpreter = false;
   std::string reproducers;
+  std::vector<std::string> checks;
 };
 
 }  // namespace opvet

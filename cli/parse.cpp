@@ -50,13 +50,18 @@ void add_running(CLI::App& command, Options& options) {
            "Rules or groups to check, comma-separated; the default is all")
       ->delimiter(',');
   add_list(command, "--ignore", options.ignore, "RULES", "Rules or groups to leave out")->delimiter(',');
+  add_list(command, "--checks", options.checks, "NAMES",
+           "Run only these checks, as the JSON report names them")
+      ->delimiter(',');
   command.add_flag("--no-variants", options.no_variants, "Use each call as written");
   command.add_option("--device", options.device, "The device to check on, and to compare with CPU")
       ->type_name("NAME");
   command.add_option("--seed", options.seed, "The seed; the default is 0")
       ->type_name("N")
       ->check(CLI::NonNegativeNumber.description(""));
-  command.add_option("-j,--jobs", options.jobs, "Worker processes; the default is one for each CPU")
+  command
+      .add_option("-j,--jobs", options.jobs,
+                  "Worker processes; the default is one for each CPU that it may use")
       ->type_name("N")
       ->check(CLI::Range(1, kMostJobs).description(""));
   command
@@ -65,7 +70,7 @@ void add_running(CLI::App& command, Options& options) {
       ->check(CLI::Range(kShortestTimeout, kLongestTimeout).description(""));
   command
       .add_option("--memory-limit", options.memory_limit,
-                  "Memory that a worker may allocate; the default is 4096")
+                  "Memory that a worker may allocate; the default is 4096, or its share of a container's")
       ->type_name("MiB")
       ->check(CLI::Range(kLeastMemory, kMostMemory).description(""));
   command

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sched.h>
 
 #include <algorithm>
 
@@ -18,6 +17,7 @@
 #include "reports/printable.h"
 #include "runner/channel.h"
 #include "runner/device_probe.h"
+#include "runner/host_limits.h"
 #include "runner/scheduler.h"
 
 namespace opvet {
@@ -25,11 +25,6 @@ namespace {
 
 /// Each has a context of its own in the device's memory, and they take turns on it.
 constexpr int kDeviceWorkers = 2;
-
-int available_cpus() {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-}
 
 Plan make_plan(const Options& options, const Host& host) {
   Plan plan{host};
@@ -43,10 +38,13 @@ Plan make_plan(const Options& options, const Host& host) {
   settings.triton_interpreter = options.triton_interpreter;
   if (settings.triton_interpreter && settings.has_device())
     throw InputError("--triton-interpreter runs on CPU, so it does not go with --device " + settings.device);
-  plan.processes = options.jobs.value_or(settings.has_device() ? std::min(available_cpus(), kDeviceWorkers)
-                                                               : available_cpus());
+  keep_only_checks(options.checks, settings);
+  const HostLimits limits = host_limits();
+  plan.processes = options.jobs.value_or(
+      std::min(limits.default_jobs(), settings.has_device() ? kDeviceWorkers : kMostJobs));
   plan.timeout = options.timeout.value_or(plan.timeout);
-  plan.memory_limit = options.memory_limit.value_or(plan.memory_limit);
+  plan.memory_limit =
+      options.memory_limit.value_or(limits.default_memory_limit(plan.processes, plan.memory_limit));
   return plan;
 }
 

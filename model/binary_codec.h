@@ -36,6 +36,11 @@ struct ByteWriter {
   void internal(const auto& value) { put(value); }
 
   void put(const Value& value) { put(static_cast<const Value::variant&>(value)); }
+
+  void put(const TensorData& data) {
+    put(static_cast<bool>(data));
+    if (data) put(*data);
+  }
   template <class... Ts>
   void put(const std::variant<Ts...>& value) {
     put(static_cast<std::uint8_t>(value.index()));
@@ -88,6 +93,10 @@ struct ByteReader {
   }
 
   void get(Value& value) { get(static_cast<Value::variant&>(value)); }
+
+  void get(TensorData& data) {
+    if (next<bool>()) data = next<Elements>();
+  }
   template <class... Ts>
   void get(std::variant<Ts...>& value) {
     const auto wanted = next<std::uint8_t>();

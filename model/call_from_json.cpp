@@ -13,6 +13,12 @@
 namespace opvet {
 namespace {
 
+using Keys = std::initializer_list<std::string_view>;
+const Keys kCallKeys = {"op", "args", "kwargs", "context", "origin", "invented", "note"};
+const Keys kContextKeys = {"seed", "default_dtype", "autocast"};
+const Keys kTensorKeys = {"dtype",         "shape", "data", "strides", "offset",
+                          "requires_grad", "conj",  "neg",  "storage", "layout"};
+
 template <class T>
 T known(std::optional<T> parsed, std::string_view what, const Json& json) {
   if (!parsed) throw InputError(fmt::format("unknown {} {}", what, quote(json)));
@@ -121,9 +127,7 @@ void validate(const TensorValue& tensor) {
 }
 
 TensorValue read_tensor(const Json& json) {
-  expect_object(
-      json, "a tensor",
-      {"dtype", "shape", "data", "strides", "offset", "requires_grad", "conj", "neg", "storage", "layout"});
+  expect_object(json, "a tensor", kTensorKeys);
   TensorValue tensor;
   tensor.dtype = read_dtype(required_field(json, "dtype", "a tensor"), "dtype");
   tensor.shape = read_extents(required_field(json, "shape", "a tensor"), "shape");
@@ -180,7 +184,7 @@ Dtype read_dtype_among(const Json& json, std::string_view key, const std::vector
 }
 
 Context read_context(const Json& json) {
-  expect_object(json, "'context'", {"seed", "default_dtype", "autocast"});
+  expect_object(json, "'context'", kContextKeys);
   Context context;
   if (const Json* field = find_field(json, "seed")) {
     if (!field->is_number_unsigned())
@@ -216,7 +220,34 @@ void validate_total(const Call& call) {
   }
 }
 
+void keep_only(Json& object, Keys keys) {
+  for (auto item = object.begin(); object.is_object() && item != object.end();)
+    item = std::ranges::count(keys, item.key()) == 0 ? object.erase(item) : std::next(item);
+}
+
+void keep_known_tensor_keys(Json& value) {
+  if (value.contains("tensor")) return keep_only(value["tensor"], kTensorKeys);
+  if (value.is_array()) std::ranges::for_each(value, keep_known_tensor_keys);
+}
+
 }  // namespace
+
+Json without_unknown_changes(Json invented) {
+  for (auto name = invented.begin(); invented.is_array() && name != invented.end();)
+    name = name->is_string() && !parse_invented(name->get<std::string>()) ? invented.erase(name)
+                                                                          : std::next(name);
+  return invented;
+}
+
+Json without_unknown_keys(Json call) {
+  keep_only(call, kCallKeys);
+  if (call.contains("context")) keep_only(call["context"], kContextKeys);
+  if (call.contains("invented")) call["invented"] = without_unknown_changes(call["invented"]);
+  for (const char* key : {"args", "kwargs"}) {
+    if (call.contains(key)) std::ranges::for_each(call[key], keep_known_tensor_keys);
+  }
+  return call;
+}
 
 Value value_from_json(const Json& json) { return read_value(json, 0); }
 
@@ -232,7 +263,7 @@ Invented invented_from_json(const Json& json) {
 }
 
 Call call_from_json(const Json& json) {
-  expect_object(json, "a call", {"op", "args", "kwargs", "context", "origin", "invented", "note"});
+  expect_object(json, "a call", kCallKeys);
   Call call;
   call.op = canonical_operator_name(as_string(required_field(json, "op", "a call"), "op"));
   if (const Json* args = find_field(json, "args")) {

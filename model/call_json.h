@@ -19,6 +19,10 @@ Value value_from_json(const Json& json);
 Call call_from_json(const Json& json);
 Invented invented_from_json(const Json& json);
 
+/// A call, or its `invented`, without what only a later release knows.
+Json without_unknown_keys(Json call);
+Json without_unknown_changes(Json invented);
+
 /// JSON text in which invalid UTF-8 is replaced. Without `indent` it is one line.
 std::string dump(const Json& json, int indent = -1);
 

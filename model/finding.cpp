@@ -7,6 +7,7 @@
 #include <bit>
 #include <tuple>
 
+#include "model/limits.h"
 #include "model/random.h"
 
 namespace opvet {
@@ -27,7 +28,7 @@ auto rank(const Finding& finding) {
   const std::int64_t elements = element_count(finding.call);
   const int changes = std::popcount(static_cast<unsigned>(finding.invented));
   return std::tuple(finding.flaky, -static_cast<int>(finding.severity), finding.inherited,
-                    finding.standing == Standing::Exotic, elements == 0, changes,
+                    finding.standing == Standing::Exotic, elements == 0, elements > kLargeCall, changes,
                     has_size_of_one(finding.call), elements);
 }
 

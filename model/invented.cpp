@@ -10,11 +10,11 @@ namespace {
 constexpr auto kNames = std::to_array<std::string_view>(
     {"form", "requires-grad", "layout", "dtype", "mixed-dtypes", "default-dtype", "autocast", "values",
      "neg-bit", "zero-dim", "empty", "dtype-kind", "rare-dtype", "extreme-values", "size", "special-values",
-     "guessed-size", "overlap"});
+     "guessed-size", "overlap", "reduced"});
 
 constexpr Invented bit(std::size_t place) { return static_cast<Invented>(1U << place); }
 
-static_assert(bit(kNames.size() - 1) == Invented::Overlap);
+static_assert(bit(kNames.size() - 1) == Invented::Reduced);
 
 }  // namespace
 

@@ -30,6 +30,7 @@ enum class Invented : std::uint32_t {
   SpecialValues = 1U << 15U,  ///< Exact zeros, ties, constant rows, repeated indices and the like.
   GuessedSize = 1U << 16U,    ///< Equal sizes grew together, though nothing says which sizes are tied.
   Overlap = 1U << 17U,        ///< A written argument was put in the memory of another.
+  Reduced = 1U << 18U,        ///< It is a large call with smaller sizes.
 };
 
 constexpr Invented operator|(Invented a, Invented b) {

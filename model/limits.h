@@ -14,4 +14,8 @@ inline constexpr std::size_t kMaxRank = 64;
 /// Of a tensor, of the storage that its strides and offset span, and of all the tensors of a call.
 inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 26;
 
+/// Of all the arguments and results of a call. docs/scale.md says what is done differently beyond each.
+inline constexpr std::int64_t kLargeCall = std::int64_t{1} << 16;
+inline constexpr std::int64_t kHugeCall = std::int64_t{1} << 21;
+
 }  // namespace opvet

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <deque>
 
 #include "model/error.h"
 #include "model/text.h"
@@ -11,6 +13,16 @@ namespace opvet {
 namespace {
 
 constexpr auto kSeverities = std::to_array<std::string_view>({"note", "warning", "error"});
+
+struct LaterRule {
+  std::string name;
+  RuleInfo info;
+};
+
+std::deque<LaterRule>& later_rules() {
+  static std::deque<LaterRule> rules;
+  return rules;
+}
 
 std::string_view group_of(const RuleInfo& info) { return info.name.substr(0, info.name.find('/')); }
 
@@ -27,7 +39,30 @@ std::string_view group_of(const RuleInfo& info) { return info.name.substr(0, inf
 
 }  // namespace
 
-const RuleInfo& info_of(Rule rule) { return all_rules()[static_cast<std::size_t>(rule)]; }
+bool is_known(Rule rule) { return static_cast<std::size_t>(rule) < all_rules().size(); }
+
+const RuleInfo& info_of(Rule rule) {
+  const auto index = static_cast<std::size_t>(rule);
+  return is_known(rule) ? all_rules()[index] : later_rules().at(index - all_rules().size()).info;
+}
+
+Rule rule_of_report(std::string_view name) {
+  if (const std::optional<Rule> rule = parse_rule(name)) return *rule;
+  std::deque<LaterRule>& later = later_rules();
+  if (const auto met = std::ranges::find(later, name, &LaterRule::name); met != later.end())
+    return met->info.rule;
+  const std::size_t index = all_rules().size() + later.size();
+  if (index > UINT8_MAX) throw InputError("the report has too many rules that this opvet does not know");
+  LaterRule& added = later.emplace_back(LaterRule{std::string(name)});
+  added.info = {.rule = static_cast<Rule>(index),
+                .name = added.name,
+                .severity = Severity::Error,
+                .symptom = Symptom::WrongValues,
+                .summary = "This opvet does not know the rule.",
+                .why = "A later release wrote the report.",
+                .remedy = "a later opvet has this rule, and its `opvet explain` describes it"};
+  return added.info.rule;
+}
 std::string_view name_of(Rule rule) { return info_of(rule).name; }
 std::string_view name_of(Severity severity) { return kSeverities.at(static_cast<std::size_t>(severity)); }
 

@@ -99,6 +99,12 @@ std::span<const RuleInfo> all_rules();
 const RuleInfo& info_of(Rule rule);
 std::string_view name_of(Rule rule);
 std::optional<Rule> parse_rule(std::string_view name);
+
+/// For a report, which a later release may have written. A name that is not in the table gets a Rule past its
+/// end, which keeps that name and is in no RuleSet.
+Rule rule_of_report(std::string_view name);
+bool is_known(Rule rule);
+
 std::string_view name_of(Symptom symptom);
 std::string_view name_of(Severity severity);
 std::optional<Severity> parse_severity(std::string_view name);
@@ -111,7 +117,7 @@ class RuleSet {
   /// The rules named by rule names, groups (`composite`) or `all`. Throws InputError on an unknown one.
   static RuleSet parse(const std::vector<std::string>& names);
 
-  bool has(Rule rule) const { return bits_[static_cast<std::size_t>(rule)]; }
+  bool has(Rule rule) const { return is_known(rule) && bits_[static_cast<std::size_t>(rule)]; }
   bool empty() const { return bits_.none(); }
   std::vector<std::string> names() const;
   RuleSet operator|(const RuleSet& other) const { return RuleSet(bits_ | other.bits_); }

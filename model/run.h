@@ -18,6 +18,12 @@ enum class Status : std::uint8_t { NotApplicable, Unchecked, Inconclusive, Pass,
 /// A call's first, plain execution. It is the `check` of what is found there: a rejection, a crash, a hang.
 inline constexpr std::string_view kPlainRun = "plain";
 
+/// The search for smaller forms of a large call. It is no check, and what goes wrong there is nobody's fault.
+inline constexpr std::string_view kReducing = "reducing";
+
+/// Why an operator is unchecked if the run ended before its turn did.
+inline constexpr std::string_view kInterrupted = "the run was interrupted";
+
 /// The check that compares a kept call's results with those in the baseline.
 inline constexpr std::string_view kChangedCheck = "changed";
 
@@ -116,6 +122,7 @@ struct OperatorResult {
   /// and no call killed the process; else Unchecked.
   Status status() const;
   bool compared_something() const;
+  bool was_interrupted() const { return calls == 0 && reason == kInterrupted; }
   /// Why the status is Unchecked or Error; empty otherwise.
   std::string status_reason() const;
   /// The checks that apply and reached no conclusion.

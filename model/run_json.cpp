@@ -90,25 +90,30 @@ struct Reader {
     return *value;
   }
 
-  static void read(const Json& field, const char* /*key*/, Call& call) { call = call_from_json(field); }
-  static void read(const Json& field, const char* key, Rule& rule) { rule = named(parse_rule, field, key); }
+  static void read(const Json& field, const char* /*key*/, Call& call) {
+    call = call_from_json(without_unknown_keys(field));
+  }
+  static void read(const Json& field, const char* key, Rule& rule) {
+    rule = rule_of_report(as_string(field, key));
+  }
   static void read(const Json& field, const char* key, Status& status) {
     status = named(parse_up_to<Status::Error>, field, key);
   }
+  // These only describe a finding, so a word of a later release leaves the default.
   static void read(const Json& field, const char* key, Standing& standing) {
-    standing = named(parse_up_to<Standing::Exotic>, field, key);
+    standing = parse_up_to<Standing::Exotic>(as_string(field, key)).value_or(standing);
   }
   static void read(const Json& field, const char* key, Symptom& symptom) {
-    symptom = named(parse_up_to<Symptom::Misleads>, field, key);
+    symptom = parse_up_to<Symptom::Misleads>(as_string(field, key)).value_or(symptom);
   }
   static void read(const Json& field, const char* key, CodePart& part) {
-    part = named(parse_up_to<CodePart::Decomposition>, field, key);
+    part = parse_up_to<CodePart::Decomposition>(as_string(field, key)).value_or(part);
   }
   static void read(const Json& field, const char* key, Placed& placed) {
-    placed = named(parse_up_to<Placed::AtDefinition>, field, key);
+    placed = parse_up_to<Placed::AtDefinition>(as_string(field, key)).value_or(placed);
   }
   static void read(const Json& field, const char* /*key*/, Invented& invented) {
-    invented = invented_from_json(field);
+    invented = invented_from_json(without_unknown_changes(field));
   }
   static void read(const Json& field, const char* key, Severity& severity) {
     severity = named(parse_severity, field, key);
@@ -169,9 +174,10 @@ Json to_json(const KeptCall& kept) { return Writer::write(kept); }
 
 KeptCall kept_call_from_json(const Json& json) {
   expect_object(json, "a kept call", {"concluded", "faults", "dtypes", "results", "call"});
-  required_field(json, "call", "a kept call");
   KeptCall kept;
   Reader::read(json, "kept", kept);
+  // Unlike a report, a baseline is edited by hand, so an unknown key is a mistake.
+  kept.call = call_from_json(required_field(json, "call", "a kept call"));
   return kept;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "model/rules.h"
 
@@ -15,6 +16,7 @@ struct Settings {
   std::string device = "cpu";  ///< The backend under test; CPU is the reference.
   bool in_python = false;      ///< Kernels registered from Python are visible.
   bool triton_interpreter = false;
+  std::vector<std::string> checks;  ///< The only ones to run. Empty: all that the rules select.
 
   /// Kernels can be checked there. A lazy tensor has no memory, so that backend is only compared with CPU.
   bool has_device() const { return !device.starts_with("cpu") && !device.starts_with("lazy"); }

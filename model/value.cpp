@@ -90,6 +90,12 @@ struct Describer {
 
 }  // namespace
 
+Elements& TensorData::edit() {
+  if (elements_.use_count() > 1) elements_ = std::make_shared<Elements>(*elements_);
+  seed_.reset();
+  return *elements_;
+}
+
 std::int64_t element_count(const Shape& shape) {
   if (std::ranges::count(shape, 0) != 0) return 0;
   std::int64_t count = 1;
@@ -139,7 +145,8 @@ std::pair<std::int64_t, std::int64_t> integer_range(Dtype dtype) {
 
 TensorValue with_dtype(TensorValue tensor, Dtype dtype) {
   if (tensor.dtype == dtype) return tensor;
-  if (tensor.data) {
+  const bool holds_the_same = is_inexact(dtype) && kind_of(dtype) == kind_of(tensor.dtype);
+  if (tensor.data && !holds_the_same) {
     const bool from_complex = kind_of(tensor.dtype) == DtypeKind::Complex;
     tensor.data =
         std::visit([&](const auto& from) { return convert(from, from_complex, dtype); }, *tensor.data);
@@ -159,7 +166,7 @@ void draw_missing_data(TensorValue& tensor, std::uint64_t seed) {
   if (holds_integers(tensor.dtype)) {
     std::vector<std::int64_t> values(count);
     for (std::int64_t& value : values) value = static_cast<std::int64_t>(random.below(2));
-    tensor.data = std::move(values);
+    tensor.data = {std::move(values), seed};
     return;
   }
   std::vector<double> values(kind_of(tensor.dtype) == DtypeKind::Complex ? 2 * count : count);
@@ -167,7 +174,7 @@ void draw_missing_data(TensorValue& tensor, std::uint64_t seed) {
     const double magnitude = static_cast<float>(0.1 + (1.9 * random.unit()));
     value = random.below(2) == 0 ? magnitude : -magnitude;
   }
-  tensor.data = std::move(values);
+  tensor.data = {std::move(values), seed};
 }
 
 std::string_view name_of(Layout layout) { return kLayouts.at(static_cast<std::size_t>(layout)); }

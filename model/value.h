@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -17,6 +18,32 @@ using Shape = std::vector<std::int64_t>;
 /// A tensor's logical values, flat and row-major. Bool and integer dtypes hold integers; the others hold
 /// doubles, two an element (real, imaginary) if complex.
 using Elements = std::variant<std::vector<std::int64_t>, std::vector<double>>;
+
+/// Elements, or none. Copies share them until one is edited, so a variant of a large call costs little.
+class TensorData {
+ public:
+  TensorData() = default;
+  /// `seed` is the one that they were drawn from.
+  TensorData(Elements elements, std::optional<std::uint64_t> seed = {})
+      : elements_(std::make_shared<Elements>(std::move(elements))), seed_(seed) {}
+  template <class T>
+  TensorData(std::vector<T> numbers) : TensorData(Elements(std::move(numbers))) {}
+
+  explicit operator bool() const { return elements_ != nullptr; }
+  const Elements& operator*() const { return *elements_; }
+  /// The reference is good until this is next copied.
+  Elements& edit();
+  /// Drawing from this seed gives the same elements, so a call may leave them out.
+  bool is_drawn_from(std::uint64_t seed) const { return seed_ == seed; }
+
+  bool operator==(const TensorData& other) const {
+    return elements_ == other.elements_ || (elements_ && other.elements_ && *elements_ == *other.elements_);
+  }
+
+ private:
+  std::shared_ptr<Elements> elements_;
+  std::optional<std::uint64_t> seed_;
+};
 
 enum class Layout : std::uint8_t {
   Strided,
@@ -36,7 +63,7 @@ inline constexpr double kQuantizedScale = 0.125;
 struct TensorValue {
   Dtype dtype = Dtype::Float32;
   Shape shape;
-  std::optional<Elements> data;  ///< Absent: drawn from the seed.
+  TensorData data;               ///< Absent: drawn from the seed.
   std::optional<Shape> strides;  ///< Absent: contiguous.
   std::int64_t offset = 0;
   bool requires_grad = false;

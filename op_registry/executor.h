@@ -61,6 +61,7 @@ struct CheckRequest {
   bool follows_inner_calls = false;
   std::vector<double> recorded;  ///< What a baseline holds of the call's results.
   bool is_kept = false;          ///< It is run only because a baseline keeps it.
+  bool is_too_large = false;  ///< A check ran out of memory or time on it, so only its smaller forms go on.
 };
 
 class Executor {

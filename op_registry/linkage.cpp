@@ -31,6 +31,8 @@ Linkage read_linkage(const std::filesystem::path& library) {
     const std::string_view strings = file.strings(section);
     linkage.uses_torch_classes = strings.find("_ZN5torch7Library") != std::string_view::npos;
     for (const Elf64_Dyn& entry : file.entries<Elf64_Dyn>(section)) {
+      if (entry.d_tag == DT_NEEDED)
+        linkage.needed.emplace_back(ElfFile::string_at(strings, entry.d_un.d_val));
       if (entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH)
         add_folders(ElfFile::string_at(strings, entry.d_un.d_val), library.parent_path(), linkage);
     }

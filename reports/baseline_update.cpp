@@ -28,6 +28,10 @@ void update_entries(BaselineOperator& known, const OperatorResult& result, const
   std::erase_if(known.entries,
                 [&](const auto& entry) { return is_stale(entry.second, result, environment); });
   for (const Finding& finding : result.findings) {
+    if (!is_known(finding.rule)) {
+      throw InputError("the report has the rule " + std::string(name_of(finding.rule)) +
+                       ", so it takes a later opvet to update the baseline");
+    }
     // The new results are recorded instead. An entry would hide the next change.
     if (finding.rule == Rule::ValuesChanged) continue;
     BaselineEntry fresh = entry_for(finding, environment);
@@ -56,8 +60,7 @@ KeptCall merged(KeptCall now, const KeptCall& before, const BaselineOperator& kn
               [&](const std::string& check) { return !now.lapsed.contains(check); });
   add_missing(now.faults, before.faults, [&](const std::string& id) {
     const auto entry = known.entries.find(id);
-    return entry != known.entries.end() &&
-           std::ranges::count(environment.rules, name_of(entry->second.rule)) == 0;
+    return entry != known.entries.end() && !is_selected(entry->second, environment);
   });
   add_missing(now.dtypes, before.dtypes,
               [unseen = now.dtypes.empty()](const std::string& /*dtype*/) { return unseen; });

@@ -10,6 +10,7 @@
 #include <limits>
 #include <map>
 
+#include "model/limits.h"
 #include "model/random.h"
 
 namespace opvet {
@@ -178,7 +179,8 @@ class Writer {
 
   std::string operator()(const TensorValue& given) {
     TensorValue tensor = given;
-    draw_missing_data(tensor, seeds_.next());
+    const std::uint64_t seed = seeds_.next();
+    if (element_count(tensor.shape) <= kLargeCall) draw_missing_data(tensor, seed);
     std::string name = fmt::format("t{}", tensors_++);
     if (kind_of(tensor.dtype) == DtypeKind::Quantized) {
       declare(name, fmt::format("{}quantize_per_tensor({}, {}, 0, {})", library(),
@@ -218,17 +220,29 @@ class Writer {
     state(literal_.pick("const at::Tensor ", "") + name + " = " + value);
   }
 
+  /// Other values of the range that opvet draws from, as spelling out its own would take megabytes. They are
+  /// the same each time, and leave the generator alone.
+  std::string drawn(const TensorValue& tensor) const {
+    const std::string noise = fmt::format(
+        "{}arange({}, {}).mul(12.9898).add({}).sin().mul(43758.5453).frac().view({})", library(),
+        element_count(tensor.shape), dtype_argument(Dtype::Float64), tensors_, literal_.braced(tensor.shape));
+    return holds_integers(tensor.dtype)
+               ? fmt::format("{}.gt(0).to({})", noise, literal_(tensor.dtype))
+               : fmt::format("({0} * 1.9 + {0}.sign() * 0.1).to({1})", noise, literal_(tensor.dtype));
+  }
+
   /// A contiguous tensor with the logical values.
   std::string values_of(const TensorValue& tensor) const {
     if (kind_of(tensor.dtype) == DtypeKind::Packed) {
       const TensorValue bytes = with_dtype(tensor, size_of(tensor.dtype) == 1 ? Dtype::UInt8 : Dtype::UInt16);
       return fmt::format("{}.view({})", values_of(bytes), literal_(tensor.dtype));
     }
+    if (!tensor.data) return drawn(tensor);
     std::vector<std::string> numbers;
     const auto add_all = [&](const auto& data) {
       for (const auto number : data) numbers.push_back(literal_(shortest(number, tensor.dtype)));
     };
-    if (tensor.data) std::visit(add_all, *tensor.data);
+    std::visit(add_all, *tensor.data);
     const Dtype wide = holds_integers(tensor.dtype) ? Dtype::Int64 : Dtype::Float64;
     const bool complex = kind_of(tensor.dtype) == DtypeKind::Complex;
     const Dtype made = literal_.cpp || complex || tensor.dtype == Dtype::UInt64 ? wide : tensor.dtype;

@@ -131,7 +131,7 @@ Verdict apply_gate(const Gate& gate, Run& run) {
   bool anything = false;
   for (OperatorResult& result : run.operators) {
     for (Finding& finding : result.findings) finding.baselined = false;
-    if (gate.baseline) compare(*gate.baseline, result, run.environment, verdict);
+    if (gate.baseline && !result.was_interrupted()) compare(*gate.baseline, result, run.environment, verdict);
     verdict.blocking +=
         std::ranges::count_if(result.findings, [&](const Finding& f) { return verdict.blocks(f); });
     if (result.status() == Status::Error)
@@ -141,8 +141,9 @@ Verdict apply_gate(const Gate& gate, Run& run) {
   if (gate.baseline) add_vanished(*gate.baseline, run, verdict);
   // A shard is judged again once it is merged, `--new-only` may leave no operator, and a stale entry or an
   // unexcused operator is something to report.
-  verdict.vacuous = !anything && !run.operators.empty() && run.shard.count == 1 && verdict.gaps.empty() &&
-                    verdict.regressions.empty() && blocking_stale_entries(verdict) == 0;
+  verdict.vacuous = !anything && !run.partial && !run.operators.empty() && run.shard.count == 1 &&
+                    verdict.gaps.empty() && verdict.regressions.empty() &&
+                    blocking_stale_entries(verdict) == 0;
   return verdict;
 }
 

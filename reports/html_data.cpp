@@ -133,7 +133,7 @@ Json html_data(const Run& run, const Verdict& verdict) {
   data["gate"]["baseline"] = short_path(verdict.baseline_path);
   data["tally"] = to_json(tally_of(run));
   data["checks"] = packer.columns;
-  for (const RuleInfo& rule : all_rules()) {
+  for (const RuleInfo& rule : rules_in(run)) {
     data["rules"][rule.name] = {{"summary", rule.summary}, {"why", rule.why}, {"remedy", rule.remedy}};
   }
   for (const Dtype dtype : all_dtypes()) data["dtypes"].push_back(name_of(dtype));

@@ -161,16 +161,19 @@ void note_uncompared_calls(const Baseline& baseline, Run& run) {
   if (std::ranges::any_of(run.operators, is_uncompared) && !has(run.notes, note)) run.notes.push_back(note);
 }
 
+bool is_selected(const BaselineEntry& entry, const Environment& environment) {
+  return has(environment.rules, name_of(entry.rule)) &&
+         (entry.check == kPlainRun || environment.checks.contains(entry.check));
+}
+
 bool looked_for(const BaselineEntry& entry, const OperatorResult& result, const Environment& environment) {
   if (entry.flaky || entry.host != environment.host || entry.device != environment.device ||
-      (entry.variants && !environment.variants) ||
-      std::ranges::count(environment.rules, name_of(entry.rule)) == 0) {
+      (entry.variants && !environment.variants) || !is_selected(entry, environment)) {
     return false;
   }
   if (!is_fatal(entry.rule) && entry.check != kPlainRun) return concluded(result, entry.check);
-  // Rejecting the call is a fix too. A crash within a check needs that check to have had its turn.
-  const bool had_its_turn = entry.check == kPlainRun || environment.checks.contains(entry.check);
-  return had_its_turn && result.calls + result.rejected > 0;
+  // Rejecting the call is a fix too.
+  return result.calls + result.rejected > 0;
 }
 
 bool is_stale(const BaselineEntry& entry, const OperatorResult& result, const Environment& environment) {

@@ -41,6 +41,9 @@ bool is_comparable(const BaselineOperator& known, const Environment& environment
 /// Adds a note to the run if it could not compare some operator's kept calls.
 void note_uncompared_calls(const Baseline& baseline, Run& run);
 
+/// The entry's rule and its check are both among the run's.
+bool is_selected(const BaselineEntry& entry, const Environment& environment);
+
 /// Whether this run would have shown the entry's fault, were it still there.
 bool looked_for(const BaselineEntry& entry, const OperatorResult& result, const Environment& environment);
 bool is_stale(const BaselineEntry& entry, const OperatorResult& result, const Environment& environment);

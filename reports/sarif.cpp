@@ -182,7 +182,7 @@ Json notifications_json(const Run& run, const Verdict& verdict) {
 std::string render_sarif(const Run& run, const Verdict& verdict, const std::string& root) {
   Repository repository(root);
   Json rules = Json::array();
-  for (const RuleInfo& rule : all_rules()) rules.push_back(rule_json(rule));
+  for (const RuleInfo& rule : rules_in(run)) rules.push_back(rule_json(rule));
   Json results = Json::array();
   for (const OperatorResult& result : run.operators) {
     for (const Finding& finding : result.findings) {

@@ -186,6 +186,7 @@ struct Closure {
 }  // namespace
 
 Lines script_reproducer(const Finding& finding, const Environment& environment) {
+  if (!is_known(finding.rule)) return {"raise SystemExit(\"a later opvet writes the script of this rule\")"};
   const std::string method = method_of(finding, environment);
   Closure closure{choices_of(finding, environment)};
   closure.add("flat");

@@ -42,6 +42,7 @@ void require_same_run(const FiledRun& first, const FiledRun& other) {
   same("the use of Triton's interpreter", a.triton_interpreter, b.triton_interpreter);
   same("the use of variants", a.variants, b.variants);
   same("the choice of rules", a.rules, b.rules);
+  same("the choice of checks", a.checks, b.checks);
   same("the list of libraries", file_names(a.libraries), file_names(b.libraries));
   same("the list of imports", a.imports, b.imports);
   same("the list of specs", file_names(a.specs), file_names(b.specs));

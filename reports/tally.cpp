@@ -46,6 +46,15 @@ std::vector<const Finding*> findings_of(const Run& run) {
   return findings;
 }
 
+std::vector<RuleInfo> rules_in(const Run& run) {
+  std::vector<RuleInfo> rules(all_rules().begin(), all_rules().end());
+  for (const Finding* finding : findings_of(run)) {
+    while (rules.size() <= static_cast<std::size_t>(finding->rule))
+      rules.push_back(info_of(static_cast<Rule>(rules.size())));
+  }
+  return rules;
+}
+
 std::string_view help_of(const Finding& finding) {
   if (!finding.help.empty()) return finding.help;
   const RuleInfo& rule = info_of(finding.rule);

@@ -31,6 +31,9 @@ Tally tally_of(const Run& run);
 /// The run's findings, in the order of their operators.
 std::vector<const Finding*> findings_of(const Run& run);
 
+/// All rules, then those of a later release that its findings have. A Rule is its index here.
+std::vector<RuleInfo> rules_in(const Run& run);
+
 /// Whether the check's `runs` count wrapped/plain choices.
 bool counts_choices(const Environment& environment, const std::string& check);
 

@@ -169,7 +169,8 @@ std::string gaps_text(const Run& run, const TerminalOptions& options) {
     for (const Waived& waiver : result.waived) {
       waived.push_back(fmt::format("{} [{}]: {}", result.op, name_of(waiver.rule), waiver.reason));
     }
-    if (result.status() == Status::Unchecked || result.status() == Status::Error)
+    if ((result.status() == Status::Unchecked && !result.was_interrupted()) ||
+        result.status() == Status::Error)
       operators.push_back(fmt::format("{}: {}", result.op, result.status_reason()));
     std::ranges::move(gap_lines(result), std::back_inserter(checks));
     if (std::string line = rejection_line(result); !line.empty()) rejections.push_back(std::move(line));
@@ -216,7 +217,11 @@ std::string summary_text(const Run& run, const Paint& paint) {
     return cause.front()->severity == Severity::Error;
   });
   if (causes < tally.errors) out += fmt::format("; the errors have {}", counted(causes, "cause"));
-  if (run.partial) out += "\n" + paint.graded(Severity::Error, "interrupted") + ": these results are partial";
+  if (run.partial) {
+    out += fmt::format(
+        "\n{}: these results are partial, with {} not reached", paint.graded(Severity::Error, "interrupted"),
+        counted(std::ranges::count_if(run.operators, &OperatorResult::was_interrupted), "operator"));
+  }
   return out + "\n";
 }
 

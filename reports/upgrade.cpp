@@ -37,7 +37,8 @@ std::string_view why_new_since_upgrade(const Finding& finding, const BaselineEnt
   if (kNew.has(finding.rule)) return "the rule is new";
   if (entry != nullptr) return "it used to be graded lower";
   if (has_any(finding.invented, kFarChanges)) return "larger sizes and special values are tried now";
-  if (has_any(finding.invented, Invented::GuessedSize | Invented::Overlap)) return "such calls are tried now";
+  if (has_any(finding.invented, Invented::GuessedSize | Invented::Overlap | Invented::Reduced))
+    return "such calls are tried now";
   if (has_widened_to(finding)) return "the rule has widened";
   if (finding.op.starts_with("aten::") && finding.invented != Invented::Nothing)
     return "more of ATen's calls are varied now";

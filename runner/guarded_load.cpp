@@ -31,16 +31,9 @@ class Handlers {
       if (being_loaded != nullptr) give_up("it called exit() while it was loading");
     });
     being_loaded = &library;
-    for (std::size_t i = 0; i < kFatalSignals.size(); ++i)
-      sigaction(kFatalSignals.at(i), nullptr, &actions_.at(i));
-    catch_fatal_signals([](int number) {
-      give_up("it crashed with " + describe_wait_status(number) + " while it was loading");
-    });
   }
 
   ~Handlers() {
-    for (std::size_t i = 0; i < kFatalSignals.size(); ++i)
-      sigaction(kFatalSignals.at(i), &actions_.at(i), nullptr);
     std::set_terminate(terminate_);
     being_loaded = nullptr;
   }
@@ -50,7 +43,6 @@ class Handlers {
 
  private:
   std::terminate_handler terminate_;
-  std::array<struct sigaction, kFatalSignals.size()> actions_{};
 };
 
 }  // namespace
@@ -58,7 +50,9 @@ class Handlers {
 void guarded_load(const std::string& library, const std::function<void()>& load) {
   const Handlers handlers(library);
   try {
-    load();
+    catch_fatal_signals_during(load, [](int number) {
+      give_up("it crashed with " + describe_wait_status(number) + " while it was loading");
+    });
   } catch (const InputError&) {
     throw;
   } catch (const std::exception& error) {

@@ -72,6 +72,8 @@ void Logbook::note_frames() {
   if (pages_->frames.size == 0) pages_->frames.size = capture_frames(pages_->frames.items);
 }
 
+void Logbook::forget_frames() { pages_->frames.size = 0; }
+
 void Logbook::note_script(const Location& script) {
   pages_->script_function.assign(script.function);
   pages_->script_file.assign(script.file);

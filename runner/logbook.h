@@ -20,12 +20,14 @@ class Logbook {
   /// Forgets the last request and starts the clock.
   void clear();
 
-  // The worker writes; the last two are safe in a signal handler.
+  // The worker writes; those that note or forget are safe in a signal handler.
   void start_check(std::string_view check);
   /// An execution starts or ends. Either restarts the clock.
   void set_running(bool running);
   void set_call(const Call& call);
+  /// It keeps the first that it notes.
   void note_frames();
+  void forget_frames();
   void note_script(const Location& script);
   void note_last_words(std::string_view words);
 

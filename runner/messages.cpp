@@ -7,7 +7,7 @@ namespace opvet {
 void fields(auto& io, MaybeConst<Request> auto& request) {
   each(io, request.call, request.probe, request.options.position, request.options.only_check,
        request.options.promise, request.options.follows_inner_calls, request.options.recorded,
-       request.options.is_kept, request.finished, request.fatal);
+       request.options.is_kept, request.options.is_too_large, request.finished, request.fatal);
 }
 void fields(auto& io, MaybeConst<Probe> auto& probe) {
   each(io, probe.answer, probe.error, probe.outputs, probe.finite, probe.differentiable, probe.findings,

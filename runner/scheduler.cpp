@@ -113,7 +113,7 @@ class Scheduler {
     Schedule schedule{{}, interrupted != 0};
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
       schedule.results.push_back(
-          std::move(results_[i]).value_or(not_done(jobs_[i], "the run was interrupted")));
+          std::move(results_[i]).value_or(not_done(jobs_[i], std::string(kInterrupted))));
     }
     return schedule;
   }

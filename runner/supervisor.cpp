@@ -10,6 +10,9 @@
 #include "checker/engine.h"
 #include "checker/judge/standing.h"
 #include "model/call_codec.h"
+#include "model/limits.h"
+#include "model/text.h"
+#include "op_registry/binding.h"
 #include "op_registry/registry.h"
 #include "runner/replay.h"
 #include "runner/worker.h"
@@ -140,17 +143,43 @@ Finding Supervisor::finding_for(const Death& death, Promise promise) const {
                     .never_returned = death.check == kPlainRun && promise != Promise::Baseline,
                     .could_be_misuse = !starts_derivative(death.check) && promise != Promise::Baseline};
   Finding finding = make_finding(info, plan_.specs.claims_for(info), death.call, plan_.settings.seed, fault);
-  finding.check = death.check;
+  finding.check = death.check == kReducing ? kPlainRun : death.check;
   finding.location = blame(logbook_.backtrace());
   return finding;
 }
 
-/// Empty unless opvet made the call large, and it then ran out of memory or time. That is nobody's fault.
+/// Empty unless memory or time ran out through nobody's fault: opvet's own memory was in the way, or opvet
+/// made the call large, or it is a large one that has run before.
 std::string Supervisor::why_too_large(const Death& death) const {
-  if (!has_any(death.call.invented, Invented::Size)) return {};
+  std::string words = logbook_.last_words();
+  if (words.starts_with(kOutOfOwnMemory)) return words;
+  // Short of a million elements, a hang is more likely than a slow dtype.
+  const std::int64_t large = death.timeout ? kHugeCall / 2 : kLargeCall;
+  const bool has_run = death.check != kPlainRun && element_count(death.call) > large;
+  if (!has_any(death.call.invented, Invented::Size) && !has_run) return {};
   if (death.timeout) return fmt::format("it takes more than {:g} s", *death.timeout);
   if (killed_from_outside(death.status)) return "the system killed it";
-  return logbook_.last_words().starts_with(kOutOfMemory) ? logbook_.last_words() : "";
+  return words.starts_with(kOutOfMemory) ? words : "";
+}
+
+/// Writes down what a call's size has cost, and says whether the request, as changed, is worth another try.
+bool Supervisor::go_on_without(const Death& death, const std::string& why, Request& request,
+                               OperatorResult& result) {
+  const bool is_far = has_any(request.call.invented, kFarChanges);
+  OperatorResult part{result.op};
+  const bool in_check = death.check != kPlainRun && death.check != kReducing;
+  if (in_check) {
+    part.checks[death.check] = {Status::Unchecked, 0, why};
+  } else if (!is_far) {
+    part.reason = why;
+    part.notes.push_back(fmt::format("{} was not checked on {}: {}", result.op,
+                                     describe_call(get_operator(result.op), request.call), why));
+  }
+  merge(result, std::move(part));
+  if (!in_check || is_far || has(request.finished, death.check)) return false;
+  // A large call may have a smaller form, on which the check can still run.
+  if (std::exchange(request.options.is_too_large, true)) request.finished.push_back(death.check);
+  return true;
 }
 
 Probe Supervisor::probe(const Call& call, ProbeDepth depth) {
@@ -188,11 +217,13 @@ OperatorResult Supervisor::check(const Call& call, const CheckRequest& options) 
   while (const auto death =
              execute(request, options.timeout > 0 ? options.timeout : plan_.timeout, collect)) {
     OperatorResult part{call.op};
+    if (death->check == kReducing && std::ranges::count(request.fatal, hash_of(death->call)) == 0) {
+      request.fatal.push_back(hash_of(death->call));
+      continue;
+    }
     if (const std::string why = why_too_large(*death); !why.empty()) {
-      if (death->check != kPlainRun)
-        part.checks[death->check] = {Status::Unchecked, 0, "a call is too large, as " + why};
-      merge(result, std::move(part));
-      break;
+      if (!go_on_without(*death, "a call is too large, as " + why, request, result)) break;
+      continue;
     }
     const bool in_variant = hash_of(death->call) != hash_of(call);
     part.findings.push_back(finding_for(*death, in_variant ? Promise::Nobody : options.promise));
@@ -200,7 +231,7 @@ OperatorResult Supervisor::check(const Call& call, const CheckRequest& options) 
     const std::string message = part.findings.front().message;
     const OperatorInfo& info = get_operator(call.op);
     filter_findings(plan_.specs.claims_for(info), plan_.settings, part);
-    const bool in_plain_run = death->check == kPlainRun;
+    const bool in_plain_run = death->check == kPlainRun || death->check == kReducing;
     const bool gives_up = !in_variant || death->call.op != call.op || death->timeout ||
                           ++deaths[death->check] > kMostFatalVariants;
     if (in_plain_run) {
@@ -213,7 +244,7 @@ OperatorResult Supervisor::check(const Call& call, const CheckRequest& options) 
     }
     merge(result, std::move(part));
     // A fence is checked when its tensor is freed, which may be after the last check has reported.
-    if (in_plain_run || std::ranges::count(request.finished, death->check) != 0) break;
+    if (in_plain_run || has(request.finished, death->check)) break;
     if (gives_up) request.finished.push_back(death->check);
     request.fatal.push_back(hash_of(death->call));
   }

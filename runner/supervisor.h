@@ -40,6 +40,8 @@ class Supervisor final : public Executor {
   std::optional<Death> execute(const Request& request, double timeout, const Listener& listener);
   bool wait_for_reply(double timeout);
   std::string why_too_large(const Death& death) const;
+  static bool go_on_without(const Death& death, const std::string& why, Request& request,
+                            OperatorResult& result);
   Finding finding_for(const Death& death, Promise promise) const;
 
   const Plan& plan_;

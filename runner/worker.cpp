@@ -28,7 +28,10 @@ class LogbookMonitor final : public Monitor {
   }
 
   void executing(const Call& call) override { logbook_.set_call(call); }
-  void set_running(bool running) override { logbook_.set_running(running); }
+  void set_running(bool running) override {
+    if (running) note_memory_held(bytes_in_use());
+    logbook_.set_running(running);
+  }
   void keeping(const c10::DataPtr& memory) override { check_fences(memory); }
   void device_failed(const std::string& text) override { die(text); }
   bool follows_inner_calls() const override { return request_.options.follows_inner_calls; }

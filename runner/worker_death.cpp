@@ -1,6 +1,7 @@
 #include "runner/worker_death.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <new>
 
 #include "runner/fatal_signals.h"
+#include "runner/sanitizer.h"
 
 namespace opvet {
 namespace {
@@ -21,7 +23,7 @@ bool in_interpreter = false;
 int memory_statistics = -1;
 std::int64_t memory_at_start = 0;
 std::int64_t memory_allowed = 0;
-std::string* out_of_memory_words = nullptr;
+std::int64_t memory_held = 0;
 volatile std::sig_atomic_t first_signal = 0;
 
 void on_signal(int number) {
@@ -57,7 +59,13 @@ void log_deaths_in(Logbook& logbook, bool in_python) {
   worker_logbook = &logbook;
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  catch_fatal_signals(on_signal);
+  catch_fatal_signals(on_signal, [](bool starts) {
+    starts ? worker_logbook->note_frames() : worker_logbook->forget_frames();
+  });
+  on_sanitizer_report([](std::string_view gist) {
+    worker_logbook->note_last_words(gist);
+    on_signal(SIGABRT);
+  });
   static_cast<void>(std::signal(kTimeoutSignal, on_signal));
   std::set_terminate([] { die("std::terminate was called" + describe_uncaught_exception()); });
   // Registered last, so it runs first, and the parent's own exit handlers never run here.
@@ -79,8 +87,6 @@ void limit_memory(std::int64_t mebibytes) {
   memory_at_start = memory_in_use();
   if (memory_at_start == 0) return;
   memory_allowed = mebibytes << 20;
-  out_of_memory_words =
-      new std::string(std::string(kOutOfMemory) + " of " + std::to_string(mebibytes) + " MiB");
   rlimit limit{};
   getrlimit(RLIMIT_DATA, &limit);
   limit.rlim_cur = std::min(limit.rlim_cur, static_cast<rlim_t>(memory_at_start + memory_allowed));
@@ -95,8 +101,16 @@ bool memory_is_short() {
   return memory_allowed != 0 && memory_in_use() - memory_at_start > memory_allowed / 4;
 }
 
+void note_memory_held(std::int64_t bytes) { memory_held = bytes; }
+
 void die_if_out_of_memory() {
-  if (memory_is_short()) die(*out_of_memory_words);
+  // Beside each tensor, opvet keeps its values as doubles, which take several times as much.
+  const bool is_own = !worker_logbook->is_running() || memory_held > memory_allowed / 16;
+  if (memory_allowed == 0 || (!is_own && !memory_is_short())) return;
+  fmt::memory_buffer words;  // It is on the stack.
+  fmt::format_to(fmt::appender(words), "{} of {} MiB", is_own ? kOutOfOwnMemory : kOutOfMemory,
+                 memory_allowed >> 20);
+  die({words.data(), words.size()});
 }
 
 }  // namespace opvet

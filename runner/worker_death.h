@@ -12,6 +12,9 @@ namespace opvet {
 /// How the last words start of a worker that needs more memory than it may have.
 inline constexpr std::string_view kOutOfMemory = "it ran into a worker's memory limit";
 
+/// The same, if the operator was not running, or if opvet's copies of a call had left it too little.
+inline constexpr std::string_view kOutOfOwnMemory = "opvet's own work ran into the --memory-limit";
+
 /// Makes a hung worker note where it is, and die.
 inline constexpr int kTimeoutSignal = SIGXCPU;
 
@@ -26,8 +29,11 @@ void limit_memory(std::int64_t mebibytes);
 /// A good part of that is in use.
 bool memory_is_short();
 
-/// Call it when an allocation fails. One absurd request is an error that the operator may raise, so then this
-/// returns; running out by degrees is fatal.
+/// An execution starts, while tensors that are not its own take this many bytes.
+void note_memory_held(std::int64_t bytes);
+
+/// Call it when an allocation fails. One absurd request by the operator is an error that it may raise, so
+/// then this returns; running out by degrees is fatal.
 void die_if_out_of_memory();
 
 }  // namespace opvet

@@ -40,10 +40,10 @@ Owner owner_of(const std::string& module) {
       module.find("-packages/numpy/") != std::string::npos)
     return Owner::Interpreter;
   const bool other = starts_with_any(
-      name,
-      {"libopvet.",  "_opvet.",    "libtorch_python.", "libc.",       "libc-",      "libm.",    "libm-",
-       "libpthread", "libstdc++.", "libgcc_s",         "ld-linux",    "linux-vdso", "libasan.", "libubsan.",
-       "libmkl_",    "libsleef.",  "libdnnl.",         "libopenblas", "libomp.",    "libgomp",  "libiomp"});
+      name, {"libopvet.",   "_opvet.",      "libtorch_python.", "libc.",    "libc-",     "libm.",
+             "libm-",       "libpthread",   "libstdc++.",       "libgcc_s", "ld-linux",  "linux-vdso",
+             "libasan.",    "libclang_rt.", "libubsan.",        "libmkl_",  "libsleef.", "libdnnl.",
+             "libopenblas", "libomp.",      "libgomp",          "libiomp"});
   return other ? Owner::Other : Owner::Author;
 }
 

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "subclass_wrapper/signal_chain.h"
 #include "subclass_wrapper/watch.h"
 
 namespace opvet {
@@ -76,10 +77,9 @@ struct sigaction previous_action;
 
 void on_fault(int signal, siginfo_t* info, void* context) {
   if (info->si_code == SEGV_ACCERR && ShadowStorage::handle_fault(info->si_addr)) return;
-  if ((previous_action.sa_flags & SA_SIGINFO) != 0) {
-    previous_action.sa_sigaction(signal, info, context);
+  if ((previous_action.sa_flags & SA_RESETHAND) == 0 &&
+      pass_signal_on(previous_action, signal, info, context))
     return;
-  }
   sigaction(SIGSEGV, &previous_action, nullptr);
   static_cast<void>(raise(signal));
 }

@@ -54,6 +54,7 @@ opvet_unit_tests(judge FOLDERS checker/judge)
 opvet_unit_tests(checker TORCH
   FOLDERS checker checker/checks/* checker/compare checker/derivatives checker/run checker/variants)
 opvet_unit_tests(fuzz FOLDERS fuzz)
+opvet_unit_tests(runner FOLDERS runner)
 opvet_unit_tests(assertions TORCH FOLDERS assertions)
 target_link_libraries(assertions_objects PUBLIC opvet::opvet)
 
@@ -78,11 +79,16 @@ foreach(source IN LISTS libraries)
   target_link_libraries(library_${name}_objects PRIVATE opvet_test_options torch)
   # As for the examples: their debug information must name this checkout.
   target_compile_options(library_${name}_objects PRIVATE -frandom-seed=${PROJECT_SOURCE_DIR})
-  target_precompile_headers(library_${name}_objects REUSE_FROM opvet_torch_test_headers)
   add_library(library_${name} MODULE $<TARGET_OBJECTS:library_${name}_objects>)
   set_target_properties(library_${name} PROPERTIES OUTPUT_NAME test_${name})
   target_link_libraries(library_${name} PRIVATE torch)
   add_dependencies(tests library_${name})
+  if(name STREQUAL sanitized)
+    target_compile_options(library_${name}_objects PRIVATE -fsanitize=address)
+    target_link_options(library_${name} PRIVATE -fsanitize=address)
+  else()
+    target_precompile_headers(library_${name}_objects REUSE_FROM opvet_torch_test_headers)
+  endif()
 endforeach()
 
 # The end-to-end tests run the real program, one CTest entry a file.

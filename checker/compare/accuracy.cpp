@@ -120,6 +120,8 @@ class Measurement {
   Deviation deviation_from(const Outputs& standard, std::size_t index) const {
     const at::Tensor& tensor = actual_.tensors[index];
     Deviation deviation{tensor.sizes().vec(), numbers_at(actual_, index), numbers_at(standard, index)};
+    deviation.errors.reserve(deviation.exact.size());
+    deviation.bounds.reserve(deviation.exact.size());
     const double range = range_of(tensor);
     const double largest = largest_of(deviation.exact);
     const double relative = allowance_.relative(tensor);
@@ -177,7 +179,7 @@ class Measurement {
     if (allowance_.is_half()) {
       add([&](TensorValue& tensor, std::size_t /*slot*/) {
         if (!is_inexact(tensor.dtype) || !tensor.data) return;
-        for (double& number : std::get<Numbers>(*tensor.data)) number *= 1 + (allowance_.step() / 8);
+        for (double& number : std::get<Numbers>(tensor.data.edit())) number *= 1 + (allowance_.step() / 8);
       });
     }
     return *neighbours_;

@@ -1,6 +1,7 @@
 #include "checker/compare/numbers.h"
 
-#include <ATen/ops/empty.h>
+#include <ATen/EmptyTensor.h>
+#include <ATen/ops/from_blob.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,6 +15,16 @@ namespace {
 
 c10::ScalarType widest_like(const at::Tensor& tensor) {
   return tensor.is_complex() ? at::kComplexDouble : at::kDouble;
+}
+
+/// Null unless the tensor's memory holds just its values in their order, as this type. That is the usual
+/// case, and takes no dispatch.
+template <class T>
+const T* elements_in_order(const at::Tensor& tensor) {
+  const bool is_plain = tensor.scalar_type() == c10::CppTypeToScalarType<T>() && is_dense(tensor) &&
+                        tensor.is_contiguous() && !tensor.is_neg() && !tensor._is_zerotensor() &&
+                        !tensor.key_set().has(c10::DispatchKey::Python);
+  return is_plain ? static_cast<const T*>(tensor.const_data_ptr()) : nullptr;
 }
 
 }  // namespace
@@ -32,17 +43,16 @@ std::size_t number_count(const at::Tensor& tensor) {
 }
 
 Numbers to_numbers(const at::Tensor& tensor) {
+  if (const float* data = elements_in_order<float>(tensor)) return {data, data + tensor.numel()};
+  if (const double* data = elements_in_order<double>(tensor)) return {data, data + tensor.numel()};
   at::Tensor plain = tensor.requires_grad() ? tensor.detach() : tensor;
   if (plain.layout() != at::kStrided) plain = plain.to_dense();
   if (plain.numel() == 0 || plain._is_zerotensor()) return Numbers(number_count(plain));
   if (const auto dtype = from_torch(plain.scalar_type()); dtype && kind_of(*dtype) == DtypeKind::Packed)
     plain = plain.view(plain.element_size() == 1 ? at::kByte : at::kUInt16);
-  if (plain.scalar_type() != widest_like(plain) || !plain.is_contiguous() || plain.is_conj() ||
-      plain.is_neg()) {
-    plain = at::empty(plain.sizes(), widest_like(plain)).copy_(plain);
-  }
-  const auto* data = static_cast<const double*>(plain.const_data_ptr());
-  return {data, data + number_count(plain)};
+  Numbers numbers(number_count(plain));
+  at::from_blob(numbers.data(), plain.sizes(), widest_like(plain)).copy_(plain);
+  return numbers;
 }
 
 Numbers to_numbers(const at::Tensor& tensor, Defined defined) {
@@ -64,11 +74,21 @@ double largest_of(const Numbers& numbers) {
   return largest;
 }
 
-at::Tensor from_numbers(std::span<const double> numbers, const at::Tensor& like) {
-  TORCH_CHECK(numbers.size() == number_count(like), "the shape changed between executions");
-  const at::Tensor wide = at::empty(like.sizes(), widest_like(like));
+void set_numbers(const at::Tensor& tensor, std::span<const double> numbers) {
+  TORCH_CHECK(numbers.size() == number_count(tensor), "the shape changed between executions");
+  if (elements_in_order<double>(tensor) != nullptr) {
+    std::ranges::copy(numbers, static_cast<double*>(tensor.mutable_data_ptr()));
+    return;
+  }
+  const at::Tensor wide(at::detail::empty_cpu(tensor.sizes(), widest_like(tensor)));
   std::ranges::copy(numbers, static_cast<double*>(wide.mutable_data_ptr()));
-  return wide.to(like.scalar_type());
+  tensor.copy_(wide);
+}
+
+at::Tensor from_numbers(std::span<const double> numbers, const at::Tensor& like) {
+  at::Tensor tensor(at::detail::empty_cpu(like.sizes(), like.scalar_type()));
+  set_numbers(tensor, numbers);
+  return tensor;
 }
 
 }  // namespace opvet

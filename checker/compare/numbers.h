@@ -35,4 +35,7 @@ double largest_of(const Numbers& numbers);
 /// A contiguous tensor with the shape and dtype of `like`.
 at::Tensor from_numbers(std::span<const double> numbers, const at::Tensor& like);
 
+/// The same, into a dense tensor that is there already.
+void set_numbers(const at::Tensor& tensor, std::span<const double> numbers);
+
 }  // namespace opvet

@@ -19,11 +19,11 @@ bool is_plain_memory(const at::Tensor& tensor) { return is_dense(tensor) && !ten
 
 /// Nothing if libtorch cannot read it, as with a sparse tensor whose indices are out of range or a quantized
 /// one without a scale.
-std::optional<Elements> elements_of(const at::Tensor& tensor) {
+TensorData elements_of(const at::Tensor& tensor) {
   try {
     return from_tensor(tensor).data;
   } catch (const c10::Error&) {
-    return std::nullopt;
+    return {};
   }
 }
 
@@ -139,7 +139,7 @@ template <class F>
 bool has_number(const at::Tensor& tensor, const F& holds) {
   const bool readable =
       is_inexact(tensor) && !tensor.is_meta() && !tensor.is_nested() && from_torch(tensor.scalar_type());
-  const std::optional<Elements> elements = readable ? elements_of(tensor) : std::nullopt;
+  const TensorData elements = readable ? elements_of(tensor) : TensorData();
   return elements && std::ranges::any_of(std::get<std::vector<double>>(*elements), holds);
 }
 
@@ -200,8 +200,8 @@ std::optional<std::string> difference(const at::Tensor& actual, const at::Tensor
     };
     return difference(bytes(actual), bytes(expected));
   }
-  const std::optional<Elements> actual_values = elements_of(actual);
-  const std::optional<Elements> expected_values = elements_of(expected);
+  const TensorData actual_values = elements_of(actual);
+  const TensorData expected_values = elements_of(expected);
   if (!expected_values) return std::nullopt;
   if (!actual_values) return "is malformed, and cannot be read";
   return std::visit(

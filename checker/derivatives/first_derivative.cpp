@@ -75,14 +75,16 @@ Tensors nested_tangents(const Trial& trial, Tensors tensors) {
 
 /// Each result plus zero times every input.
 torch::jit::Stack anchored(const Tensors& results, const Tensors& inputs) {
-  torch::jit::Stack stack;
-  for (at::Tensor result : results) {
-    for (const at::Tensor& input : inputs) {
-      if (is_dense(result) && is_dense(input))
-        result = result.add(at::real(input).sum().mul(0).to(result.scalar_type()));
-    }
-    stack.emplace_back(std::move(result));
+  at::Tensor zero;
+  for (const at::Tensor& input : inputs) {
+    if (!is_dense(input)) continue;
+    const at::Tensor term = at::real(input).sum().mul(0);
+    zero = zero.defined() ? zero.add(term) : term;
   }
+  torch::jit::Stack stack;
+  for (const at::Tensor& result : results)
+    stack.emplace_back(is_dense(result) && zero.defined() ? result.add(zero.to(result.scalar_type()))
+                                                          : result);
   return stack;
 }
 

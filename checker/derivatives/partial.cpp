@@ -12,7 +12,8 @@ namespace {
 constexpr double kTiny = 0x1p-10;
 constexpr std::array kLittleMoves = {0.9993, 0.9981, 1.0013};
 
-void append(Numbers& numbers, const Numbers& more) {
+void append(Numbers& numbers, Numbers more) {
+  if (numbers.empty()) return numbers.swap(more);
   numbers.insert(numbers.end(), more.begin(), more.end());
 }
 
@@ -75,7 +76,7 @@ Numbers Partial::restricted(Numbers weights, const Pass& pass) const {
 
 Tensors Partial::tensors_at(const Numbers& point) const {
   Tensors tensors = trial_.arguments().fresh();
-  tensors[slot_].copy_(from_numbers(point, argument()));
+  set_numbers(tensors[slot_], point);
   return tensors;
 }
 

@@ -60,6 +60,10 @@ Sighting& Findings::fault(const Trial& trial, const Fault& fault, std::optional<
     skipped(std::move(why));
     return discarded_.emplace_back();
   }
+  if (raised && is_too_large(trial, *raised)) {
+    skipped("a call is too large: " + raised->message);
+    return discarded_.emplace_back();
+  }
   // A kernel that ignores strides overruns too, and that is the better name for it.
   const bool is_overrun = raised && raised->overrun && fault.rule != Rule::LayoutStrided;
   const Fault seen = is_overrun ? fault_of_overrun(trial, *raised, *raised->overrun, fault.invented) : fault;

@@ -14,6 +14,8 @@ namespace opvet {
 /// device, and nothing else.
 template <class F>
 Attempt<std::invoke_result_t<F>> attempt(const Trial& trial, const F& run) {
+  // NOLINTNEXTLINE(hicpp-exception-baseclass,bugprone-std-exception-baseclass)
+  if (trial.monitor().is_interrupted()) throw Interruption{};
   const ExecutionScope scope(trial);
   if (trial.subject().device) start_on_device(trial);
   auto outcome = [&]() -> Attempt<std::invoke_result_t<F>> {

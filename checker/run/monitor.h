@@ -16,6 +16,9 @@ struct DeviceFault {
   std::string text;
 };
 
+/// The caller has asked to stop. It is no std::exception either.
+struct Interruption {};
+
 /// Told what is about to run, so that whoever outlives a crash knows what caused it. This one does nothing.
 class Monitor {
  public:
@@ -23,6 +26,8 @@ class Monitor {
 
   /// Whether the check is wanted. It starts now if so.
   virtual bool start_check(std::string_view /*check*/) { return true; }
+  /// If so, the next execution throws Interruption.
+  virtual bool is_interrupted() const { return false; }
   /// The executions that follow are of this call.
   virtual void executing(const Call& /*call*/) {}
   /// One execution starts, or ends. The time limit is for what lies between.
@@ -47,6 +52,7 @@ class SideMonitor : public Monitor {
  public:
   explicit SideMonitor(Monitor& outer) : outer_(outer) {}
 
+  bool is_interrupted() const override { return outer_.is_interrupted(); }
   void set_running(bool running) override { outer_.set_running(running); }
   void device_failed(const std::string& text) override { outer_.device_failed(text); }
 

@@ -20,6 +20,7 @@ struct Setting {
   std::string_view name;
   Number (*get)();
   void (*set)(Number value);
+  bool is_of_context = false;
 };
 
 template <auto Get, auto Set>
@@ -47,17 +48,19 @@ Number matmul_precision() {
 constexpr auto kTable = std::to_array<Setting>({
     {"the seed of the default generator",
      [] { return static_cast<Number>(at::detail::getDefaultCPUGenerator().current_seed()); },
-     [](Number /*seed*/) {}},
+     [](Number /*seed*/) {}, true},
     {"grad mode", []() -> Number { return c10::GradMode::is_enabled() ? 1 : 0; },
      [](Number on) { c10::GradMode::set_enabled(on != 0); }},
     {"the default dtype", [] { return static_cast<Number>(c10::get_default_dtype_as_scalartype()); },
      [](Number dtype) {
        c10::set_default_dtype(c10::scalarTypeToTypeMeta(static_cast<c10::ScalarType>(dtype)));
-     }},
+     },
+     true},
     {"autocast", []() -> Number { return at::autocast::is_autocast_enabled(c10::kCPU) ? 1 : 0; },
-     [](Number on) { at::autocast::set_autocast_enabled(c10::kCPU, on != 0); }},
+     [](Number on) { at::autocast::set_autocast_enabled(c10::kCPU, on != 0); }, true},
     {"the dtype of autocast", [] { return static_cast<Number>(at::autocast::get_autocast_dtype(c10::kCPU)); },
-     [](Number dtype) { at::autocast::set_autocast_dtype(c10::kCPU, static_cast<c10::ScalarType>(dtype)); }},
+     [](Number dtype) { at::autocast::set_autocast_dtype(c10::kCPU, static_cast<c10::ScalarType>(dtype)); },
+     true},
     {"the number of threads", []() -> Number { return at::get_num_threads(); },
      [](Number count) { at::set_num_threads(static_cast<int>(count)); }},
     {"the use of deterministic algorithms",
@@ -100,17 +103,23 @@ void ProcessState::read() {
   for (std::size_t i = 0; i < kSettings; ++i) values_.at(i) = kTable.at(i).get();
 }
 
-std::vector<std::string_view> ProcessState::changes() const {
+void ProcessState::read_context() {
+  for (std::size_t i = 0; i < kSettings; ++i) {
+    if (kTable.at(i).is_of_context) values_.at(i) = kTable.at(i).get();
+  }
+}
+
+std::vector<std::string_view> ProcessState::changes_since(const ProcessState& before) const {
   std::vector<std::string_view> names;
   for (std::size_t i = 0; i < kSettings; ++i) {
-    if (kTable.at(i).get() != values_.at(i)) names.push_back(kTable.at(i).name);
+    if (values_.at(i) != before.values_.at(i)) names.push_back(kTable.at(i).name);
   }
   return names;
 }
 
-void ProcessState::restore() const {
+void ProcessState::restore(const ProcessState& now) const {
   for (std::size_t i = 0; i < kSettings; ++i) {
-    if (kTable.at(i).get() != values_.at(i)) kTable.at(i).set(values_.at(i));
+    if (now.values_.at(i) != values_.at(i)) kTable.at(i).set(values_.at(i));
   }
 }
 

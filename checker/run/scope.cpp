@@ -48,17 +48,20 @@ ExecutionScope::ExecutionScope(const Trial& trial)
     at::autocast::set_autocast_enabled(c10::kCPU, true);
   }
   if (monitor.follows_inner_calls()) inner_calls_.emplace(trial);
-  inner_.read();
+  inner_ = outer_;
+  inner_.read_context();
   monitor.set_running(true);
 }
 
 ExecutionScope::~ExecutionScope() {
   trial_.monitor().set_running(false);
   trial_.kernel_steps_ += interpreter().kernel_steps() - kernel_steps_;
-  for (const std::string_view change : inner_.changes()) trial_.left_changed_.insert(change);
+  ProcessState left;
+  left.read();
+  for (const std::string_view change : left.changes_since(inner_)) trial_.left_changed_.insert(change);
   // The cache holds casts of this execution's tensors, wrappers among them.
   at::autocast::clear_cache();
-  outer_.restore();
+  outer_.restore(left);
   FLAGS_caffe2_cpu_allocator_do_junk_fill = junk_fill_;
   FLAGS_caffe2_cpu_allocator_do_zero_fill = zero_fill_;
   c10::AutogradState::set_tls_state(autograd_);

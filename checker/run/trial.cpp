@@ -55,6 +55,7 @@ Trial::Trial(const Trial& base, Call call, std::vector<Value> values, Invented c
       serial_(++last_serial),
       changes_(base.changes_ | changes),
       fill_(fill),
+      spared_(base.spared_),
       values_(with_data(std::move(values), seed())),
       arguments_(subject_.info, values_) {
   read_back_shared_values(arguments_, values_);
@@ -69,6 +70,7 @@ Trial::Trial(const Trial& base, const Subject& other)
       serial_(base.serial_),
       changes_(base.changes_),
       fill_(base.fill_),
+      spared_(base.spared_),
       values_(base.values_),
       arguments_(other.info, values_) {}
 
@@ -91,8 +93,19 @@ const Attempt<Outputs>& Trial::plain() const {
   return outputs;
 }
 
+std::vector<Value> without_drawn_data(std::vector<Value> values, std::uint64_t seed) {
+  std::uint64_t count = 0;
+  for (Value& value : values) {
+    for_each_tensor(value, [&](TensorValue& tensor) {
+      if (tensor.data.is_drawn_from(mix(seed, count++))) tensor.data = {};
+    });
+  }
+  return values;
+}
+
 bool is_too_large(const Trial& trial, const Raised& raised) {
-  return has_any(trial.call().invented, Invented::Size) && is_about(raised, Topic::OutOfMemory);
+  return (has_any(trial.call().invented, Invented::Size) || trial.is_spared()) &&
+         is_about(raised, Topic::OutOfMemory);
 }
 
 std::unique_ptr<Trial> make_trial(const Subject& subject, Call call, const Settings& settings,

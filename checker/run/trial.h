@@ -26,6 +26,13 @@ using Indices = std::vector<std::size_t>;
 /// What newly allocated tensor memory holds.
 enum class Fill : std::uint8_t { Junk, Zero };
 
+/// How much work a trial is spared because smaller forms of its call stand in for it.
+enum class Spared : std::uint8_t {
+  Nothing,
+  Variants,    ///< Its dtype variants, its rarer layouts, most choices and the costly checks.
+  Precisions,  ///< Those, its other precisions, and whatever takes many copies of it.
+};
+
 class Trial {
  public:
   /// Keeps the references. Throws InputError if the call doesn't bind, and c10::Error if libtorch cannot
@@ -50,6 +57,11 @@ class Trial {
   /// How it differs from the call that the checks were given.
   Invented changes() const { return changes_; }
   Fill fill() const { return fill_; }
+  /// Its variants are spared the same.
+  Spared spared() const { return spared_; }
+  bool is_spared() const { return spared_ != Spared::Nothing; }
+  /// Its results count toward its size, so this comes after the plain execution, and before any check.
+  void spare(Spared spared) const { spared_ = spared; }
   /// No trial of another call has the same in this process.
   std::uint64_t serial() const { return serial_; }
 
@@ -94,6 +106,7 @@ class Trial {
   std::uint64_t serial_;
   Invented changes_ = Invented::Nothing;
   Fill fill_ = Fill::Junk;
+  mutable Spared spared_ = Spared::Nothing;
   std::vector<Value> values_;
   Arguments arguments_;
   mutable std::optional<Attempt<Outputs>> plain_;
@@ -104,7 +117,11 @@ class Trial {
   mutable std::int64_t kernel_steps_ = 0;
 };
 
-/// opvet made the call large, and memory ran out. That is nobody's fault.
+/// The values without the data that a trial with this seed would draw anyway.
+std::vector<Value> without_drawn_data(std::vector<Value> values, std::uint64_t seed);
+
+/// Memory ran out on a call that opvet made large, or that was large and has run before. That is nobody's
+/// fault.
 bool is_too_large(const Trial& trial, const Raised& raised);
 
 /// Null, with the reason in `error`, if libtorch cannot build the call's tensors.

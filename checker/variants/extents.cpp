@@ -53,7 +53,7 @@ std::optional<Call> with_fitting_extents(const OperatorInfo& info, const Call& c
   for (std::size_t i = 0; rows && i < values.size(); ++i) {
     for_each_tensor(values[i], [&](TensorValue& tensor) {
       if (is_extent(info.arguments[i], tensor) && tensor.shape.size() == 1 && tensor.data)
-        fit(std::get<Integers>(*tensor.data), holds_offsets(info.arguments[i]), *rows);
+        fit(std::get<Integers>(tensor.data.edit()), holds_offsets(info.arguments[i]), *rows);
     });
   }
   if (values == given) return std::nullopt;

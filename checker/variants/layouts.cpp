@@ -79,7 +79,7 @@ Result offset(TensorValue tensor) {
 Result expanded(TensorValue tensor) {
   const Dimensions dimensions = long_dimensions(tensor.shape);
   if (dimensions.empty() || !is_inexact(tensor.dtype) || !tensor.data) return std::nullopt;
-  auto& data = std::get<std::vector<double>>(*tensor.data);
+  auto& data = std::get<std::vector<double>>(tensor.data.edit());
   const std::size_t slice = data.size() / static_cast<std::size_t>(tensor.shape[dimensions.front()]);
   for (std::size_t i = slice; i < data.size(); ++i) data[i] = data[i - slice];
   tensor.strides = contiguous_strides(tensor.shape);
@@ -90,7 +90,7 @@ Result expanded(TensorValue tensor) {
 Result constant(TensorValue tensor) {
   if (long_dimensions(tensor.shape).size() < 2 || !is_inexact(tensor.dtype) || !tensor.data)
     return std::nullopt;
-  auto& data = std::get<std::vector<double>>(*tensor.data);
+  auto& data = std::get<std::vector<double>>(tensor.data.edit());
   const std::size_t parts = kind_of(tensor.dtype) == DtypeKind::Complex ? 2 : 1;
   for (std::size_t i = parts; i < data.size(); ++i) data[i] = data[i - parts];
   tensor.strides = Shape(tensor.shape.size(), 0);

@@ -46,7 +46,7 @@ void restore(TensorValue& tensor, Invented invented, const Shape& full, bool hol
       (!holds_indices || is_inexact(tensor.dtype)))
     retype(tensor, Dtype::Float32);
   tensor.neg = false;
-  auto* numbers = tensor.data ? std::get_if<Numbers>(&*tensor.data) : nullptr;
+  auto* numbers = tensor.data ? std::get_if<Numbers>(&tensor.data.edit()) : nullptr;
   if (numbers != nullptr && has_any(invented, Invented::ExtremeValues))
     std::ranges::replace_if(*numbers, [](double number) { return !std::isfinite(number); }, 1.0);
 }

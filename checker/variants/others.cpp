@@ -24,7 +24,7 @@ void rotate_rows(TensorValue& tensor) {
         if (numbers.front() == 0 && std::ranges::is_sorted(numbers)) return;
         std::ranges::rotate(numbers, numbers.begin() + (std::ssize(numbers) / tensor.shape.front()));
       },
-      *tensor.data);
+      tensor.data.edit());
 }
 
 void grow(TensorValue& tensor, std::size_t dimension, std::int64_t size) {
@@ -44,7 +44,7 @@ void grow(TensorValue& tensor, std::size_t dimension, std::int64_t size) {
         }
         numbers = std::move(more);
       },
-      *tensor.data);
+      tensor.data.edit());
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ std::vector<Variant> in_each_precision(const Trial& trial) {
   if (!zeroed || !zeroed->accepted()) return all;
   const Trial& base = *all.emplace_back(std::move(zeroed));
   const Context& context = trial.call().context;
-  if (!trial.settings().variants || context.autocast) return all;
+  if (!trial.settings().variants || context.autocast || trial.spared() == Spared::Precisions) return all;
   const auto add = [&](std::vector<Value> values, std::optional<Dtype> autocast) {
     if (!autocast && std::ranges::any_of(all, [&](const Variant& one) { return one->values() == values; }))
       return;
@@ -52,7 +52,7 @@ std::vector<Variant> in_each_precision(const Trial& trial) {
     if (variant && variant->accepted()) all.push_back(std::move(variant));
   };
   const bool fits_float16 = !has_values_beyond(trial, kNearFloat16Overflow);
-  const bool is_spared = trial.subject().claims.brief && !is_thorough(trial);
+  const bool is_brief = trial.subject().claims.brief && !is_thorough(trial);
   const std::vector<Value> single = in_precision_but_float8(trial.values(), trial, Dtype::Float32);
   add(single, {});
   // Widely spread values are there to overflow, which they do in float32 too. In half precision they leave
@@ -60,7 +60,7 @@ std::vector<Variant> in_each_precision(const Trial& trial) {
   const bool tries_half =
       !has_any(trial.call().invented, Invented::SpecialValues) || !has_values_beyond(trial, kSpread);
   if (tries_half) add(in_precision_but_float8(trial.values(), trial, Dtype::BFloat16), {});
-  if (is_spared) return all;
+  if (is_brief) return all;
   if (tries_half && fits_float16) add(in_precision_but_float8(trial.values(), trial, Dtype::Float16), {});
   add(in_precision_but_float8(trial.values(), trial, Dtype::Float64), {});
   const Slot* first = first_floating_input(trial);
@@ -78,7 +78,10 @@ Variant widened(const Trial& trial, Dtype precision) {
   for (std::size_t slot = 0; slot < trial.slots().size(); ++slot) {
     TensorValue& tensor = tensor_at(values, trial.slots()[slot]);
     if (!tensor.storage.empty() && trial.slots()[slot].written) return nullptr;
-    if (is_inexact(tensor.dtype)) tensor.data = from_tensor(trial.arguments().originals()[slot]).data;
+    if (!is_inexact(tensor.dtype)) continue;
+    // Numbers that the dtype holds exactly stay shared with the trial's.
+    if (TensorData rounded = from_tensor(trial.arguments().originals()[slot]).data; rounded != tensor.data)
+      tensor.data = std::move(rounded);
   }
   const Dtype default_dtype = precision == Dtype::Float64 ? precision : Dtype::Float32;
   return vary(trial, in_precision_but_float8(values, trial, precision),

@@ -37,7 +37,9 @@ Sweep::Sweep(const Trial& trial) : trial_(trial) {
 const std::vector<const Case*>& Sweep::cases() {
   if (!cases_.empty()) return cases_;
   cases_.push_back(&written());
-  if (!trial_.settings().variants || !written().accepted || trial_.call().context.autocast) return cases_;
+  if (!trial_.settings().variants || trial_.is_spared() || !written().accepted ||
+      trial_.call().context.autocast)
+    return cases_;
   derive_variants(trial_, [&](Change change, std::vector<Value> values, const Context& context) {
     const Case* one = once(change, std::move(values), context);
     if (one != nullptr && std::ranges::find(cases_, one) == cases_.end()) cases_.push_back(one);
@@ -51,7 +53,7 @@ const std::vector<AutocastPair>& Sweep::autocast_pairs() {
   autocast_pairs_.emplace();
   if (const auto lower = trial_.call().context.autocast) {
     add_autocast_pair(Change::None, trial_.values(), *lower);
-  } else if (written().accepted) {
+  } else if (written().accepted && !trial_.is_spared()) {
     constexpr std::array kLower{Dtype::BFloat16, Dtype::Float16};
     for (const Dtype lower : kLower) add_autocast_pair(Change::None, trial_.values(), lower);
     if (!trial_.settings().variants || !is_thorough(trial_)) return *autocast_pairs_;

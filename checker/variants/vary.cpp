@@ -24,7 +24,9 @@ Variant make_variant(const Trial& trial, std::vector<Value> values, const Contex
   changes |= departures(trial.info(), trial.values(), values);
   if (context.autocast && !base.context.autocast) changes |= Invented::Autocast;
   if (context.default_dtype != base.context.default_dtype) changes |= Invented::DefaultDtype;
-  Call call = make_call(trial.info(), values, base.origin, context);
+  Call call =
+      make_call(trial.info(), without_drawn_data(values, context.seed.value_or(trial.settings().seed)),
+                base.origin, context);
   call.invented = base.invented | changes;
   if (trial.monitor().is_fatal(call)) return nullptr;
   try {
@@ -87,13 +89,13 @@ std::vector<Value> with_permuted_strides(const Trial& trial) {
 }
 
 bool is_thorough(const Trial& trial) {
-  if (has_any(trial.call().invented, kFarChanges)) return false;
+  if (has_any(trial.call().invented, kFarChanges) || trial.is_spared()) return false;
   return trial.call().origin == Origin::Given ||
          trial.position() < (is_brief(trial) ? kThoroughBriefCalls : kThoroughCalls);
 }
 
 bool gets_costly_checks(const Trial& trial) {
-  if (has_any(trial.call().invented, kFarChanges)) return false;
+  if (has_any(trial.call().invented, kFarChanges) || trial.is_spared()) return false;
   if (trial.call().origin == Origin::Given || trial.position() == 0) return true;
   return !is_brief(trial) && trial.position() % (is_thorough(trial) ? 4 : 64) == 0;
 }

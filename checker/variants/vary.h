@@ -35,7 +35,7 @@ bool takes_any_layout(const Trial& trial, std::size_t slot);
 std::vector<Value> with_permuted_strides(const Trial& trial);
 
 /// Given calls and an operator's first few get every variant; under a `brief` spec, only the first two do. A
-/// far call never does.
+/// far call never does, nor one that is spared.
 bool is_thorough(const Trial& trial);
 
 /// Whether the call gets the checks that take many milliseconds: each given call does, and a few of the

@@ -26,7 +26,7 @@ double special_number(Special special, const std::vector<double>& data, std::siz
 void edit(Special special, TensorValue& tensor, Latitude latitude) {
   if (!tensor.data || element_count(tensor.shape) == 0 || tensor.layout != Layout::Strided) return;
   const auto width = static_cast<std::size_t>(tensor.shape.empty() ? 1 : tensor.shape.back());
-  if (auto* integers = std::get_if<std::vector<std::int64_t>>(&*tensor.data)) {
+  if (auto* integers = std::get_if<std::vector<std::int64_t>>(&tensor.data.edit())) {
     const bool is_mask = tensor.dtype == Dtype::Bool;
     if (is_mask && special == Special::FalseMasks) std::ranges::fill(*integers, 0);
     if (is_mask && special == Special::FalseRow) std::fill_n(integers->begin(), width, 0);
@@ -36,7 +36,7 @@ void edit(Special special, TensorValue& tensor, Latitude latitude) {
          i += 3)
       (*integers)[i] = 0;
   } else if (kind_of(tensor.dtype) == DtypeKind::Floating && latitude >= Latitude::Moderate) {
-    auto& data = std::get<std::vector<double>>(*tensor.data);
+    auto& data = std::get<std::vector<double>>(tensor.data.edit());
     for (std::size_t i = 0; i < data.size(); ++i) data[i] = special_number(special, data, i, width);
   }
 }

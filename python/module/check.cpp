@@ -1,8 +1,10 @@
 // `opvet.check`: Python's values become a stack, and its functions a Subject.
+#include <c10/util/ScopeExit.h>
 #include <pybind11/complex.h>
 #include <torch/csrc/Layout.h>
 
 #include "assertions/in_process.h"
+#include "checker/run/monitor.h"
 #include "model/error.h"
 #include "model/limits.h"
 #include "python/module/module.h"
@@ -34,13 +36,39 @@ c10::IValue from_python(py::handle value, int depth = 0) {
   return list;
 }
 
-/// Without this, each call into Python would make a thread state and lose it, and a pending exception with
-/// it.
-void keep_thread_state(const std::function<void()>& work) {
-  const py::gil_scoped_acquire state;
-  const py::gil_scoped_release engine;
-  work();
-}
+/// Lets a signal's handler, such as that of Ctrl-C, end a check that runs on another thread.
+class Interrupter {
+ public:
+  /// On the checks' thread. Without a lasting thread state, each call into Python would make one and lose it,
+  /// and a pending exception with it.
+  void host(const std::function<void()>& work) {
+    const py::gil_scoped_acquire state;
+    thread_ = PyThread_get_thread_ident();
+    const auto leave = c10::make_scope_exit([&] { thread_ = 0; });
+    const py::gil_scoped_release engine;
+    try {
+      work();
+    } catch (const Interruption&) {  // NOLINT(bugprone-empty-catch): `raise_if_interrupted` follows.
+    }
+  }
+
+  /// On the caller's thread. An operator in Python is stopped even within an execution.
+  bool poll() {
+    const py::gil_scoped_acquire state;
+    if (PyErr_CheckSignals() == 0) return false;
+    raised_.emplace();
+    if (thread_ != 0) PyThreadState_SetAsyncExc(thread_, PyExc_KeyboardInterrupt);
+    return true;
+  }
+
+  void raise_if_interrupted() const {
+    if (raised_) throw py::error_already_set(*raised_);
+  }
+
+ private:
+  unsigned long thread_ = 0;  ///< The GIL guards it.
+  std::optional<py::error_already_set> raised_;
+};
 
 /// `compare` is None, or a function of two tensors that returns what differs or None. The handles outlive the
 /// check.
@@ -54,9 +82,13 @@ Report run(Inquiry inquiry, py::handle compare) {
   }
   inquiry.in_python = true;
   inquiry.triton_interpreter = py::module_::import("opvet._interpreting").attr("is_on")().cast<bool>();
-  inquiry.host = keep_thread_state;
+  Interrupter interrupter;
+  inquiry.host = [&](const std::function<void()>& work) { interrupter.host(work); };
+  inquiry.is_interrupted = [&] { return interrupter.poll(); };
   const py::gil_scoped_release engine;
-  return check_in_process(std::move(inquiry));
+  Report report = check_in_process(std::move(inquiry));
+  interrupter.raise_if_interrupted();
+  return report;
 }
 
 Report check_operator(const std::string& name, const py::tuple& args, const py::dict& kwargs,
@@ -120,7 +152,7 @@ py::tuple to_tuple(const Report& report) {
   py::dict checks;
   for (const auto& [name, outcome] : report.checks)
     checks[name.c_str()] = py::make_tuple(outcome.status, outcome.runs, text(outcome.reason));
-  return py::make_tuple(report.passed, findings, checks, text(report.text));
+  return py::make_tuple(report.passed, findings, checks, text(report.text), report.opvet_failed);
 }
 
 template <class... Args>

@@ -7,7 +7,7 @@ VERSION: str
 
 _Compare: TypeAlias = Callable[[torch.Tensor, torch.Tensor], str | None] | None
 _Report: TypeAlias = tuple[
-    bool, list[tuple[str, str, str, str, int, str, str, bool]], dict[str, tuple[str, int, str]], str
+    bool, list[tuple[str, str, str, str, int, str, str, bool]], dict[str, tuple[str, int, str]], str, bool
 ]
 
 class CheckOptions:

@@ -39,6 +39,8 @@ class Report:
     checks: Mapping[str, Outcome]
     text: str
     """As the command line prints it."""
+    opvet_failed: bool = field(default=False, compare=False)
+    """opvet itself failed in a check, so the report says nothing against the operator."""
 
     def __bool__(self) -> bool:
         return self.passed

@@ -76,9 +76,9 @@ def run_checks(
             found = engine.check_function(
                 name_of(op, has_specs), call, call.tensors, roles, options, only_check, compare, plain
             )
-    passed, findings, checks, text = found
+    passed, findings, checks, text, opvet_failed = found
     outcomes = {check: Outcome(*outcome) for check, outcome in checks.items()}
-    return Report(passed, tuple(Finding(*finding) for finding in findings), outcomes, text)
+    return Report(passed, tuple(Finding(*finding) for finding in findings), outcomes, text, opvet_failed)
 
 
 def _refuse_subclasses(leaves: list[Any]) -> None:

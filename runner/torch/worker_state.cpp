@@ -9,6 +9,7 @@
 #include <torch/csrc/autograd/forward_grad.h>
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <unistd.h>
 #include <array>
 #include <atomic>
@@ -17,6 +18,7 @@
 #include <cwchar>
 
 #include "model/random.h"
+#include "runner/sanitizer.h"
 #include "runner/worker_death.h"
 
 C10_DECLARE_bool(caffe2_cpu_allocator_do_junk_fill);
@@ -26,6 +28,7 @@ namespace opvet {
 namespace {
 
 std::atomic<std::int64_t> allocated = 0;
+std::atomic<std::int64_t> freed = 0;
 
 /// Puts a fence on both sides of each block and checks it when the block is freed. An overrun is then the
 /// crash of the call that made it, and not of some later one that meets the damaged heap.
@@ -35,8 +38,7 @@ class FencedAllocator final : public c10::Allocator {
     if (bytes == 0) return {nullptr, nullptr, release, c10::kCPU};
     // Not posix_memalign, which bypasses malloc's quick caches and leaves splinters that slow every later
     // call.
-    const std::size_t padded = bytes + (2 * kFence) + c10::gAlignment;
-    void* block = padded > bytes ? std::malloc(padded) : nullptr;
+    void* block = padded(bytes) > bytes ? std::malloc(padded(bytes)) : nullptr;
     if (block == nullptr) die_if_out_of_memory();
     TORCH_CHECK(block != nullptr, "cannot allocate ", bytes, " bytes");
     allocated.fetch_add(static_cast<std::int64_t>(bytes), std::memory_order_relaxed);
@@ -45,6 +47,7 @@ class FencedAllocator final : public c10::Allocator {
     *header_of(data) = {block, bytes, kPaint};
     fill(data, bytes);
     std::memcpy(data + bytes, kPaint.data(), kPaint.size());
+    mark_fences(data, bytes, forbid_access);
     return {data, data, release, c10::kCPU};
   }
 
@@ -54,7 +57,9 @@ class FencedAllocator final : public c10::Allocator {
   }
 
   static void check(const c10::DataPtr& memory) {
-    if (memory.get_deleter() == release && memory.get_context() != nullptr) check_block(memory.get_context());
+    void* data = memory.get_context();
+    if (memory.get_deleter() == release && data != nullptr)
+      mark_fences(data, checked(data).bytes, forbid_access);
   }
 
  private:
@@ -74,6 +79,7 @@ class FencedAllocator final : public c10::Allocator {
     return paint;
   }();
 
+  static std::size_t padded(std::size_t bytes) { return bytes + (2 * kFence) + c10::gAlignment; }
   static Header* header_of(void* data) { return static_cast<Header*>(data) - 1; }
 
   /// As libtorch's own allocator does.
@@ -84,18 +90,30 @@ class FencedAllocator final : public c10::Allocator {
       std::wmemset(reinterpret_cast<wchar_t*>(data), kJunk, (bytes + sizeof kJunk - 1) / sizeof kJunk);
   }
 
-  static void check_block(void* data) {
+  /// AddressSanitizer would otherwise take the padding for part of the tensor, and miss an overrun into it.
+  static void mark_fences(void* data, std::size_t bytes, void (*mark)(const void*, std::size_t)) {
+    char* const end = static_cast<char*>(data) + bytes;
+    mark(end, static_cast<std::size_t>(static_cast<char*>(header_of(data)->block) + padded(bytes) - end));
+    mark(header_of(data), kFence);
+  }
+
+  /// It leaves the fences open to access.
+  static const Header& checked(void* data) {
     const Header& header = *header_of(data);
+    allow_access(&header, kFence);
+    if (header.paint == kPaint) mark_fences(data, header.bytes, allow_access);
     if (header.paint != kPaint ||
         std::memcmp(static_cast<char*>(data) + header.bytes, kPaint.data(), kPaint.size()) != 0) {
       die("it wrote outside a tensor's memory");
     }
+    return header;
   }
 
   static void release(void* data) {
     if (data == nullptr) return;
-    check_block(data);
-    std::free(header_of(data)->block);
+    const Header& header = checked(data);
+    freed.fetch_add(static_cast<std::int64_t>(header.bytes), std::memory_order_relaxed);
+    std::free(header.block);
   }
 };
 
@@ -108,6 +126,11 @@ void remove_openmp_registration() {
 }  // namespace
 
 void prepare_libtorch() {
+  // Every execution allocates what the last one freed. glibc would merge its fast bins, and give the pages
+  // back to the system, thousands of times a second.
+  mallopt(M_MXFAST, 0);
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   static auto* const allocator = new FencedAllocator;
   c10::SetCPUAllocator(allocator, /*priority=*/1);
   remove_openmp_registration();
@@ -118,6 +141,7 @@ void prepare_libtorch() {
 void check_fences(const c10::DataPtr& memory) { FencedAllocator::check(memory); }
 
 std::int64_t bytes_allocated() { return allocated; }
+std::int64_t bytes_in_use() { return allocated - freed; }
 
 std::uint64_t global_state_fingerprint() {
   std::uint64_t hash = 0;

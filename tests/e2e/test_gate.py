@@ -118,10 +118,15 @@ def test_an_interrupted_run_is_partial_and_never_passes_or_updates(opvet):
     started = opvet.folder / "started"
     calls = opvet.calls_file([call("story::wait", tensor([1.0]), str(started))])
     command = [OPVET, "check", "--calls", calls, "--update-baseline", "--json", "run.json"]
-    with subprocess.Popen(command, cwd=opvet.folder, env=after("slow")) as process:
+    with subprocess.Popen(
+        command, cwd=opvet.folder, env=after("slow"), stdout=subprocess.PIPE, text=True
+    ) as process:
         while not started.exists() and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
+        out = process.stdout.read()
+    assert "with 1 operator not reached" in out
+    assert "story::wait" not in out
     report = json.loads((opvet.folder / "run.json").read_text())
     assert (process.returncode, report["partial"], report["gate"]["passed"]) == (2, True, False)
     assert opvet("report", "run.json", "--update-baseline").status == 2

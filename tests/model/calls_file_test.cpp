@@ -67,7 +67,7 @@ TEST(CallsFile, KeepsInt64Exact) {
 
 TEST(CallsFile, ReadsNonFiniteValuesQuotedOrBare) {
   const auto data = std::get<std::vector<double>>(
-      parse_tensor(R"("dtype":"float","shape":[4],"data":["nan",NaN,-Infinity,"inf"])").data.value());
+      *parse_tensor(R"("dtype":"float","shape":[4],"data":["nan",NaN,-Infinity,"inf"])").data);
   EXPECT_TRUE(std::isnan(data[0]) && std::isnan(data[1]));
   EXPECT_EQ(data[2], -std::numeric_limits<double>::infinity());
   EXPECT_EQ(data[3], std::numeric_limits<double>::infinity());

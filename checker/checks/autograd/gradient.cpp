@@ -31,7 +31,7 @@ Variant complex_twin(const Trial& precise) {
     if (!claims.allows(Dtype::Complex128)) return nullptr;
     tensor = with_dtype(tensor, Dtype::Complex128);
     if (claims.structure != Structure::General || !tensor.data) continue;
-    auto& data = std::get<Numbers>(*tensor.data);
+    auto& data = std::get<Numbers>(tensor.data.edit());
     const Numbers parts = random_numbers(data.size(), mix(precise.seed(), slot));
     for (std::size_t i = 1; i < data.size(); i += 2) data[i] = parts[i] / 2;
   }

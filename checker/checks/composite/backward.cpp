@@ -12,8 +12,6 @@ namespace {
 
 using Kind = Outputs::Kind;
 
-constexpr std::size_t kMostDoubleBackwardChoices = 4;
-
 /// A graph that serves each following choice which agrees on the candidates that it was recorded from.
 class KeptGraph {
  public:
@@ -127,7 +125,7 @@ class DoubleBackward final : public Backward {
   }
 
   Choices choices() const override {
-    Choices all = make_choices(candidates, trial.seed(), kMostDoubleBackwardChoices);
+    Choices all = make_choices(candidates, trial.seed(), kFewChoices);
     all.list.erase(all.list.begin());  // It wraps nothing.
     return all;
   }

@@ -9,6 +9,8 @@
 namespace opvet {
 namespace {
 
+constexpr std::size_t kLeastAtEachEnd = 12;
+
 /// Collects choices, wrapping all the written tensors wherever the uses call for it.
 class Collector {
  public:
@@ -58,16 +60,19 @@ std::vector<Choice> covering_choices(const std::vector<Candidate>& candidates, s
   collector.add([](std::size_t /*i*/) { return false; });
   collector.add([](std::size_t /*i*/) { return true; });
 
-  // One wrapped tensor at a time covers the mixed pairs, and names the culprit. For a long list that would be
-  // too many, so there each bit of the tensors' numbers splits them instead.
+  // One wrapped tensor at a time covers the mixed pairs, and names the culprit. A long list would take the
+  // square of its length, so there only those at both ends are, and each bit of the tensors' numbers splits
+  // them.
   const std::size_t count = candidates.size();
-  for (std::size_t alone = 0; alone < std::min(count, kMostChoices / 2); ++alone)
-    collector.add([&](std::size_t i) { return i == alone; });
-  for (std::size_t bit = 1; count > kMostChoices / 2 && bit < count; bit *= 2) {
+  const std::size_t ends = std::max(most / 16, kLeastAtEachEnd);
+  for (std::size_t alone = 0; alone < count; ++alone) {
+    if (alone < ends || count - alone <= ends) collector.add([&](std::size_t i) { return i == alone; });
+  }
+  for (std::size_t bit = 1; count > 2 * ends && bit < count; bit *= 2) {
     collector.add([&](std::size_t i) { return (i & bit) != 0; });
     collector.add([&](std::size_t i) { return (i & bit) == 0; });
   }
-  if (count > kMostChoices / 2)
+  if (count > 2 * ends)
     collector.add([&](std::size_t i) { return candidates[i].use == Candidate::Use::Later; });
   Random random(seed);
   for (std::size_t drawn = collector.size(); drawn < most / 4; ++drawn) {

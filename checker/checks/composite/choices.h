@@ -30,6 +30,7 @@ struct Choices {
 };
 
 inline constexpr std::size_t kMostChoices = 1024;
+inline constexpr std::size_t kFewChoices = 4;
 
 /// Every choice if there are at most `most`. Otherwise a seeded set in which every two tensors occur in all
 /// four combinations, as far as their uses allow.

@@ -52,7 +52,9 @@ class Procedure {
   virtual std::optional<Raised> follow(ChosenTensors& tensors, Outputs& results) = 0;
   /// Forgets what `follow` kept from one choice for the next. True if there was anything.
   virtual bool reset() { return false; }
-  virtual Choices choices() const { return make_choices(candidates, trial.seed()); }
+  virtual Choices choices() const {
+    return make_choices(candidates, trial.seed(), trial.is_spared() ? kFewChoices : kMostChoices);
+  }
 
   const Trial& trial;
   std::vector<Candidate> candidates;  ///< The inputs that can be wrapped come first.

@@ -29,6 +29,7 @@ bool is_movable(const Trial& trial, std::size_t slot) {
 }
 
 bool has_its_turn(const Trial& trial, const Relayout& layout, std::size_t tensor) {
+  if (trial.is_spared()) return layout.common;
   return is_due(trial, (&layout - all_relayouts().data()) + static_cast<std::int64_t>(tensor), kTurns);
 }
 

@@ -55,7 +55,8 @@ Variant provoked(const Trial& trial, double factor) {
     TensorValue& tensor = tensor_at(values, slot);
     if ((!slot.written && !std::isnan(factor)) || !tensor.data) continue;
     if (is_inexact(tensor.dtype)) {
-      for (double& number : std::get<std::vector<double>>(*tensor.data)) number = (number + 0.3) * factor;
+      for (double& number : std::get<std::vector<double>>(tensor.data.edit()))
+        number = (number + 0.3) * factor;
     } else if (slot.is_out) {
       flip_elements(tensor);
     }

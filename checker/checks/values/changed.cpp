@@ -68,7 +68,8 @@ Outputs from_record(const Numbers& record, Outputs like) {
 
 void check_changed(const Trial& trial, Findings& findings) {
   const Numbers recorded = std::exchange(findings.results(), {});
-  const Variant zeroed = is_thorough(trial) ? vary_zeroed(trial, trial.values()) : nullptr;
+  const Variant zeroed =
+      is_thorough(trial) || trial.is_spared() ? vary_zeroed(trial, trial.values()) : nullptr;
   if (!zeroed || !zeroed->accepted()) return findings.not_applicable("no baseline holds its results");
   const Outputs sums = *observe_sums(*zeroed);
   const Numbers now = to_record(sums);

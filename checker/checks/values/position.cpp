@@ -89,7 +89,7 @@ void check_position(const Trial& trial, Findings& findings) {
     TensorValue& tensor = tensor_at(special, trial.slots()[slot]);
     if (!is_inexact(tensor.dtype) || element_count(tensor.shape) < kLeastLength || trial.slots()[slot].is_out)
       continue;
-    auto& numbers = std::get<Numbers>(*tensor.data);
+    auto& numbers = std::get<Numbers>(tensor.data.edit());
     for (std::size_t i = 0; i < numbers.size(); ++i) {
       if (i % kPeriod < kSpecials.size()) numbers[i] = kSpecials.at(i % kPeriod);
     }

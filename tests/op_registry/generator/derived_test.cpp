@@ -49,7 +49,7 @@ TEST(Derived, AnOutHasItsOutputsShapeAndDtype) {
 TEST(Derived, ABackwardOperatorGetsTheForwardResult) {
   const Values call = first_sample("aten::sigmoid_backward");
   EXPECT_EQ(tensor_in(call[0]).shape, tensor_in(call[1]).shape);
-  EXPECT_THAT(std::get<1>(tensor_in(call[1]).data.value()),
+  EXPECT_THAT(std::get<1>(*tensor_in(call[1]).data),
               testing::Each(testing::AllOf(testing::Gt(0), testing::Lt(1))));
 }
 

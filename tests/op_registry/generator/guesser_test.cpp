@@ -60,7 +60,7 @@ TEST(Guesser, SamplesUseEachFlagStringAndOptionalBothWays) {
 
 TEST(Guesser, DataStaysInTheOperatorsDomain) {
   for (const Values& call : samples_for("aten::acosh", 5)) {
-    EXPECT_THAT(std::get<1>(tensor_in(call[0]).data.value()), testing::Each(testing::Gt(1)));
+    EXPECT_THAT(std::get<1>(*tensor_in(call[0]).data), testing::Each(testing::Gt(1)));
   }
 }
 
@@ -131,7 +131,7 @@ TEST(Guesser, AnUnnamedIndexHoldsOnlyValidValues) {
   for (int i = 0; i < 300; ++i) {
     const std::optional<Call> call = guesser->draw(chooser, Reach::Wide);
     if (!call) continue;
-    for (const std::int64_t index : std::get<0>(tensor_in(call->args[1]).data.value())) {
+    for (const std::int64_t index : std::get<0>(*tensor_in(call->args[1]).data)) {
       ASSERT_TRUE(index >= 0 && index < tensor_in(call->args[0]).shape[0]);
     }
   }

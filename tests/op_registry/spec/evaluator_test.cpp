@@ -28,7 +28,7 @@ std::string error_of(const std::string& expression, const std::string& lets = ""
 }
 
 std::vector<double> reals_of(const Value& value) {
-  return std::get<std::vector<double>>(as_tensor(value).data.value());
+  return std::get<std::vector<double>>(*as_tensor(value).data);
 }
 
 TEST(Evaluator, FollowsPythonsPrecedenceAndRounding) {
