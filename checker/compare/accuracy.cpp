@@ -116,17 +116,16 @@ class Measurement {
 
   const Trial& base() const { return twin_ ? *twin_ : trial_; }
 
-  /// With the bounds that rounding the results alone explains.
+  /// With the bounds that rounding the results alone explains. If every element keeps its own, as is usual,
+  /// it holds neither errors nor bounds.
   Deviation deviation_from(const Outputs& standard, std::size_t index) const {
     const at::Tensor& tensor = actual_.tensors[index];
     Deviation deviation{tensor.sizes().vec(), numbers_at(actual_, index), numbers_at(standard, index)};
-    deviation.errors.reserve(deviation.exact.size());
-    deviation.bounds.reserve(deviation.exact.size());
     const double range = range_of(tensor);
     const double largest = largest_of(deviation.exact);
     const double relative = allowance_.relative(tensor);
     const Tolerance claimed = trial_.subject().claims.tolerance.value_or(Tolerance{});
-    for (std::size_t i = 0; i < deviation.exact.size(); ++i) {
+    const auto error_and_bound = [&](std::size_t i) {
       const double ours = deviation.actual[i];
       const double exact = deviation.exact[i];
       // What overflows the dtype may saturate, and may spoil other elements. Outside its domain anything
@@ -136,10 +135,17 @@ class Measurement {
           (largest > range && !std::isfinite(ours)) ||
           (std::isnan(exact) && allowance_.has_finite_inputs() && standard_.source != Source::Recorded);
       const double size = std::isfinite(exact) ? std::abs(exact) : 0;
-      deviation.errors.push_back(is_free ? 0 : distance(ours, exact));
-      deviation.bounds.push_back((relative * (size + std::min(largest, range))) + (claimed.relative * size) +
-                                 claimed.absolute);
-    }
+      return std::pair(is_free ? 0 : distance(ours, exact), (relative * (size + std::min(largest, range))) +
+                                                                (claimed.relative * size) + claimed.absolute);
+    };
+    const std::size_t count = deviation.exact.size();
+    std::size_t kept = 0;
+    while (kept < count && std::apply(std::less_equal(), error_and_bound(kept))) ++kept;
+    if (kept == count) return deviation;
+    deviation.errors.resize(count);
+    deviation.bounds.resize(count);
+    for (std::size_t i = 0; i < count; ++i)
+      std::tie(deviation.errors[i], deviation.bounds[i]) = error_and_bound(i);
     return deviation;
   }
 
