@@ -101,7 +101,7 @@ def layout_of_gradient() -> bool:
         "channels-last": lambda y: in_order(y, lambda dims: dims[:1] + dims[2:] + dims[1:2]),
         "sliced": lambda y: torch.stack([y, y + 1], -1)[..., 0],
         "narrowed": lambda y: torch.cat([y, y + 1], -1)[..., : y.size(-1)] if y.dim() else y,
-        "at an offset": lambda y: torch.stack([y + 1, y])[1],
+        "at an offset": lambda y: torch.cat([y.new_ones(3), y.flatten()])[3:].view(y.shape),
         "conjugated": lambda y: y.conj_physical().conj(),
         "negated": lambda y: torch._neg_view(-y),
     }

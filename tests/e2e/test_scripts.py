@@ -83,3 +83,21 @@ def test_a_folder_that_cannot_be_made_is_refused_before_the_run(opvet):
     result = opvet("check", "aten::neg", "--reproducers", "taken")
     assert (result.status, result.out) == (2, "")
     assert "cannot write to the folder taken" in result.err
+
+
+def test_the_script_of_a_backward_that_needs_an_even_offset(tmp_path):
+    (tmp_path / "pairs.py").write_text(
+        "import torch\n"
+        "class Pairs(torch.autograd.Function):\n"
+        "    forward = staticmethod(lambda ctx, x: x.clone())\n"
+        "    @staticmethod\n"
+        "    def backward(ctx, grad):\n"
+        "        return torch.view_as_real(torch.view_as_complex(grad.contiguous()))\n"
+    )
+    opvet = Program(tmp_path, COMMAND)
+    calls = [call("pairs:Pairs", tensor([1.0, 2.0, 3.0, 4.0], shape=[2, 2]))]
+    result = opvet.check(
+        "--import", "pairs.py", "--checks", "layout", "--reproducers", "scripts", calls=calls
+    )
+    assert "at an offset" in result.findings[0]["message"]
+    confirm(opvet)
