@@ -34,6 +34,13 @@ def test_each_rule_has_one_row(opvet):
     )
 
 
+def test_each_check_is_in_the_manuals_table(opvet):
+    table = (ROOT / "docs/rules.md").read_text().partition("## Checks")[2]
+    listed = re.findall("`(.+?)`", "".join(re.findall(r"^\|.+?\|", table, re.MULTILINE)))
+    known = opvet("check", "aten::sin", "--checks", "no such name").err.partition("the checks are ")[2]
+    assert sorted(listed) == sorted(known.strip().split(", "))
+
+
 @each_row
 def test_the_quoted_code_is_in_the_source(row):
     source = (ROOT / row.source).read_text()
