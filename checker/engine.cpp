@@ -4,34 +4,26 @@
 #include <c10/util/ScopeExit.h>
 
 #include <algorithm>
-#include <set>
 
 #include "checker/checks.h"
 #include "checker/compare/values.h"
 #include "checker/confirm.h"
+#include "checker/each_size.h"
+#include "checker/judge/filter.h"
 #include "checker/judge/relations.h"
 #include "checker/place.h"
-#include "checker/recipe.h"
-#include "checker/reduce.h"
 #include "checker/run/on_device.h"
 #include "checker/run/placement.h"
 #include "checker/variants/sweep.h"
-#include "checker/weigh.h"
 #include "model/error.h"
-#include "op_registry/binding.h"
 #include "subclass_wrapper/quiet_warnings.h"
 #include "subclass_wrapper/shadow_storage.h"
 
 namespace opvet {
 namespace {
 
-constexpr std::string_view kNoSmallerCall =
-    "the call is too large for this check, and no smaller one would do; give one too";
-constexpr std::string_view kNotReduced =
-    "the call is too large for this check, and without variants it is not reduced";
 constexpr std::string_view kReducedNote =
-    "a call of more than 65,536 elements had its variants and the costlier checks run on a reduced call, and "
-    "the rest at full size";
+    "a call of more than 65,536 elements had its variants and the costlier checks run on a reduced call";
 
 /// Uninitialised memory holds NaN, and has a rule of its own.
 bool has_nothing_to_compare(const Trial& trial) {
@@ -40,14 +32,13 @@ bool has_nothing_to_compare(const Trial& trial) {
   return !zeroed || !zeroed->accepted() || holds_no_values(zeroed->expected());
 }
 
-bool is_unexecuted(const Trial& trial) {
-  return !trial.accepted() && !why_not_here(trial, trial.rejection()).empty();
-}
-
-bool is_for(const Check& check, const Trial& trial) {
-  if (is_unexecuted(trial)) return check.run_unexecuted != nullptr && trial.call().origin != Origin::Guessed;
-  return (trial.accepted() || (check.takes_rejected && !trial.rejection().overrun)) &&
-         (check.is_cheap || !has_any(trial.call().invented, kFarChanges));
+std::vector<const Check*> wanted_checks(const Trial& trial, const CheckRequest& request) {
+  std::vector<const Check*> checks = selected_checks(trial.settings());
+  std::erase_if(checks, [&](const Check* check) {
+    return (!request.only_check.empty() && request.only_check != check->name) || !is_for(*check, trial) ||
+           (check->spans_calls && request.is_kept);
+  });
+  return checks;
 }
 
 /// What the reader of a run in Triton's interpreter should know of this call.
@@ -60,136 +51,6 @@ void note_interpreter(const Trial& trial, OperatorResult& result) {
     result.notes.push_back(info.name +
                            " launched no Triton kernel; if it has a CPU kernel, only that was checked");
   }
-}
-
-/// The findings, graded and filtered, and the rest of what was written down.
-OperatorResult result_of(const Trial& trial, std::string_view check, Findings& findings) {
-  OperatorResult result{trial.info().name};
-  for (const Sighting& sighting : findings.sightings()) {
-    if (sighting.as_written) result.this_call.faults.push_back(sighting.finding.id());
-  }
-  result.findings = weigh(trial, std::move(findings.sightings()));
-  for (Finding& finding : result.findings) finding.check = check;
-  filter_findings(trial.subject().claims, trial.settings(), result);
-  for (Finding& finding : result.findings) {
-    place(trial, finding);
-    complete_recipe(trial, finding);
-  }
-  result.dtypes = std::move(findings.dtypes());
-  result.notes = findings.run_notes();
-  return result;
-}
-
-/// The dtype of all the floating tensors, if they have one and nothing else bears on it.
-std::optional<Dtype> sole_floating_dtype(const Combination& combination) {
-  std::set<Dtype> dtypes;
-  for (const DtypeTerm& term : combination.terms) {
-    if (term.is_tensor() && is_inexact(term.dtype)) dtypes.insert(term.dtype);
-  }
-  const bool is_plain = dtypes.size() == 1 && !combination.autocast && !combination.default_dtype;
-  return is_plain && kind_of(*dtypes.begin()) == DtypeKind::Floating ? std::optional(*dtypes.begin())
-                                                                     : std::nullopt;
-}
-
-/// A backward that gives up one dtype leaves every check with a conclusion, from the other dtypes.
-void record_backward_dtypes(OperatorResult& result) {
-  std::vector<std::string>& concluded = result.this_call.concluded;
-  for (const DtypeRow& row : result.dtypes.rows) {
-    const std::optional<Dtype> dtype = sole_floating_dtype(row.combination);
-    if (!dtype || size_of(*dtype) == 1 || row.backward == Support::Untried) continue;
-    const std::string name = "backward in " + std::string(name_of(*dtype));
-    if (row.backward == Support::No) {
-      result.this_call.lapsed[name] = "it raises";
-    } else if (std::ranges::count(concluded, name) == 0) {
-      concluded.push_back(name);
-    }
-  }
-}
-
-void observe(const Check& check, const Trial& trial, Findings& findings) {
-  if (is_unexecuted(trial)) return check.run_unexecuted(trial, findings);
-  if (!trial.subject().device || check.needs_cpu.empty()) return check.run(trial, findings);
-  findings.skipped(std::string(check.needs_cpu));
-  const std::shared_ptr<const Trial> on_cpu = moved_to(trial, std::nullopt);
-  if (trial.subject().handle && on_cpu->accepted()) check.run(*on_cpu, findings);
-}
-
-OperatorResult run_check(const Check& check, const Trial& trial, const CheckRequest& request,
-                         bool is_void = false) {
-  const std::string name(check.name);
-  OperatorResult result{trial.info().name};
-  try {
-    Findings findings(name == kChangedCheck ? request.recorded : std::vector<double>());
-    observe(check, trial, findings);
-    result = result_of(trial, name, findings);
-    result.this_call.results = std::move(findings.results());
-    result.checks[name] = findings.outcome();
-  } catch (const std::exception&) {
-    const Raised raised = describe_exception();
-    result.checks[name] = is_about(raised, Topic::OutOfMemory)
-                              ? Outcome{Status::Unchecked, 0, "opvet's own work ran out of memory"}
-                              : Outcome{Status::Error, 0, raised.message};
-  }
-  Outcome& outcome = result.checks[name];
-  if (is_void && outcome.concluded()) outcome = {Status::Inconclusive, 0, std::string(kNothingToCompare)};
-  for (const Finding& finding : result.findings) {
-    if (finding.severity == Severity::Error) outcome.errors.push_back(finding.id());
-  }
-  // Whether it concludes says nothing of the operator, and would make a baseline's second update differ from
-  // its first.
-  if (name == kChangedCheck) return result;
-  if (check.spans_calls) {
-    result.this_call = {};
-    return result;
-  }
-  if (outcome.concluded()) {
-    result.this_call.concluded = {name};
-    record_backward_dtypes(result);
-  } else if (outcome.is_open() || (check.rules - trial.settings().rules).empty()) {
-    result.this_call.lapsed[name] = outcome.reason;
-  }
-  return result;
-}
-
-/// Whether the check runs on the call itself, whatever stands in for it.
-bool runs_on_original(const Check& check, const Trial& trial) {
-  return !trial.is_spared() || check.takes_large || (check.is_cheap && trial.spared() == Spared::Variants);
-}
-
-/// The check on the smaller calls that stand in for `trial`.
-OperatorResult run_reduced(const Check& check, const Trial& trial, const Reduction& reduction) {
-  OperatorResult result = run_check(check, *reduction.small, {});
-  for (const auto& longer : reduction.long_ones) {
-    if (check.is_cheap && !runs_on_original(check, trial)) merge(result, run_check(check, *longer, {}));
-  }
-  result.this_call.faults.clear();
-  return result;
-}
-
-/// One check of one call, which may be large.
-OperatorResult check_at_each_size(const Check& check, const Trial& trial, const Reduction& reduction,
-                                  const CheckRequest& request, bool is_void) {
-  const std::string name(check.name);
-  // What a baseline recorded holds for the call itself alone.
-  const bool is_reduced = reduction.small && name != kChangedCheck;
-  OperatorResult result =
-      is_reduced ? run_reduced(check, trial, reduction) : OperatorResult{trial.info().name};
-  if (runs_on_original(check, trial) && !(is_reduced && request.is_too_large)) {
-    OperatorResult original = run_check(check, trial, request, is_void);
-    if (!is_reduced) return original;
-    merge(result, std::move(original));
-  } else if (!is_reduced) {
-    result.checks[name] = {
-        Status::Unchecked, 0,
-        trial.settings().variants ? std::string(kNoSmallerCall) : std::string(kNotReduced)};
-  } else if (Outcome& outcome = result.checks[name]; outcome.concluded() && outcome.reason.empty()) {
-    outcome.reason = "on the reduced call " + describe_call(trial.info(), reduction.small->call());
-    for (const auto& longer : reduction.long_ones) {
-      if (check.is_cheap && !request.is_too_large)
-        outcome.reason += ", and on " + describe_call(trial.info(), longer->call());
-    }
-  }
-  return result;
 }
 
 OperatorResult plain_result(const Trial& trial, Promise promise, bool is_void) {
@@ -284,27 +145,15 @@ void check_call(const Subject& subject, const Call& call, const Settings& settin
   // By now the operator has installed any handler of its own, as a lazy import may, and this one goes before
   // it.
   const FaultTrap trap;
-  const Reduction reduction = reduce(*trial);
-  for (const Check* check : selected_checks(settings)) {
-    const bool wanted = (request.only_check.empty() || request.only_check == check->name) &&
-                        is_for(*check, *trial) && !(check->spans_calls && request.is_kept);
-    if (wanted && monitor.start_check(check->name))
+  const std::vector<const Check*> checks = wanted_checks(*trial, request);
+  const Reduction reduction = checks.empty() ? Reduction() : reduce(*trial);
+  for (const Check* check : checks) {
+    if (monitor.start_check(check->name))
       sink(check_at_each_size(*check, *trial, reduction, request, is_void));
   }
   OperatorResult of_variants = result_of_variants(reduction.small ? *reduction.small : *trial);
   if (reduction.small) of_variants.notes.emplace_back(kReducedNote);
   sink(std::move(of_variants));
-}
-
-void filter_findings(const Claims& claims, const Settings& settings, OperatorResult& result) {
-  std::erase_if(result.findings, [&](const Finding& finding) {
-    if (!settings.rules.has(finding.rule)) return true;
-    const Waiver* waiver = waiver_of(claims, finding);
-    if (waiver == nullptr) return false;
-    const Waived waived{finding.rule, finding.concerns, waiver->reason};
-    if (std::ranges::find(result.waived, waived) == result.waived.end()) result.waived.push_back(waived);
-    return true;
-  });
 }
 
 void conclude(const OperatorInfo& info, const Claims& claims, const Settings& settings,

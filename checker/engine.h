@@ -30,9 +30,6 @@ void conclude(const OperatorInfo& info, const Claims& claims, const Settings& se
 OperatorResult check_calls(const Subject& subject, const std::vector<Call>& calls, const Settings& settings,
                            std::string_view only_check = {}, Monitor&& monitor = {});
 
-/// Drops the findings that aren't selected, and sets aside those that the claims waive.
-void filter_findings(const Claims& claims, const Settings& settings, OperatorResult& result);
-
 Probe probe_call(const Subject& subject, const Call& call, const Settings& settings, ProbeDepth depth,
                  Monitor& monitor);
 

@@ -22,12 +22,6 @@ std::vector<Shape> result_shapes(const Trial& trial) {
   return shapes;
 }
 
-std::int64_t elements_of(const Trial& trial) {
-  std::int64_t count = element_count(trial.call());
-  for (const Shape& shape : result_shapes(trial)) count += std::min(element_count(shape), kMaxElements);
-  return count;
-}
-
 /// As a kernel does that takes for granted a size, or a multiple of its block.
 bool strays_in_memory(const Trial& trial) {
   Findings findings;
@@ -55,9 +49,9 @@ class Reducer {
       return {};
     for (auto one = resizing.rbegin(); is_huge && one != resizing.rend(); ++one) {
       if (reduction.long_ones.size() == kMostLongOnes) break;
-      auto longer = stand_in(sizes_.with_long(resizing, one->first, /*narrows=*/true), Spared::Variants);
-      if (!longer)
-        longer = stand_in(sizes_.with_long(resizing, one->first, /*narrows=*/false), Spared::Variants);
+      const std::int64_t size = one->first;
+      auto longer = stand_in(sizes_.with_long(sizes_.narrowed_for(resizing, size), size), Spared::Variants);
+      if (!longer) longer = stand_in(sizes_.with_long(resizing, size), Spared::Variants);
       if (longer) reduction.long_ones.push_back(std::move(longer));
     }
     return reduction;
@@ -76,26 +70,35 @@ class Reducer {
   }
 
   /// Null if the new sizes seem to break a precondition, even one that the operator does not check.
-  std::unique_ptr<const Trial> stand_in(const Resizing& resizing, Spared spared = Spared::Nothing) const {
+  std::unique_ptr<const Trial> stand_in(const Resizing& resizing, Spared spared = Spared::Nothing) {
     std::unique_ptr<const Trial> resized = try_sizes(resizing);
-    if (!resized || elements_of(*resized) > kHugeCall || holds_no_values(resized->expected())) return nullptr;
+    if (!resized || resized->elements_run() > kHugeCall || holds_no_values(resized->expected()))
+      return nullptr;
     resized->spare(spared);
     if (!is_finite(resized->expected()) && is_finite(trial_.expected())) return nullptr;
-    return strays_in_memory(*resized) && !strays_in_memory(trial_) ? nullptr : std::move(resized);
+    return strays_by_its_sizes(*resized) ? nullptr : std::move(resized);
+  }
+
+  /// If the call itself strays too, that is the operator's fault, and says nothing of the new sizes.
+  bool strays_by_its_sizes(const Trial& resized) {
+    if (!strays_in_memory(resized)) return false;
+    if (!original_strays_) original_strays_ = strays_in_memory(trial_);
+    return !*original_strays_;
   }
 
   /// The sizes that the operator lets shrink while all the others stay.
-  std::set<std::int64_t> free_alone() const {
+  std::set<std::int64_t> free_alone() {
     std::set<std::int64_t> sizes = sizes_.free();
     std::erase_if(sizes, [&](std::int64_t size) {
       const std::unique_ptr<const Trial> resized = try_sizes(sizes_.rows_first({size}));
-      return !resized || strays_in_memory(*resized);
+      return !resized || strays_by_its_sizes(*resized);
     });
     return sizes;
   }
 
   const Trial& trial_;
   Sizes sizes_;
+  std::optional<bool> original_strays_;
 };
 
 }  // namespace
@@ -103,10 +106,9 @@ class Reducer {
 Reduction reduce(const Trial& trial) {
   // A far call is large on purpose, and gets few checks anyway.
   if (!trial.accepted() || has_any(trial.call().invented, kFarChanges)) return {};
-  const std::int64_t elements = elements_of(trial);
-  if (elements <= kLargeCall) return {};
+  if (trial.elements_run() <= kLargeCall) return {};
   trial.monitor().start_check(kReducing);
-  const bool is_huge = elements > kHugeCall;
+  const bool is_huge = trial.elements_run() > kHugeCall;
   Reduction reduction = trial.settings().variants ? Reducer(trial).run(is_huge) : Reduction();
   if (is_huge || reduction.small) trial.spare(is_huge ? Spared::Precisions : Spared::Variants);
   return reduction;

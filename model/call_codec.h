@@ -12,9 +12,8 @@ namespace opvet {
 void encode(const Call& call, std::string& bytes);
 void encode(const Value& value, std::string& bytes);
 
-/// These consume what they read from the front of `bytes`.
+/// It consumes what it reads from the front of `bytes`.
 Call decode_call(std::string_view& bytes);
-Value decode_value(std::string_view& bytes);
 
 /// Equal for equal calls.
 std::uint64_t hash_of(const Call& call);

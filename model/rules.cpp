@@ -63,6 +63,7 @@ Rule rule_of_report(std::string_view name) {
                 .remedy = "a later opvet has this rule, and its `opvet explain` describes it"};
   return added.info.rule;
 }
+
 std::string_view name_of(Rule rule) { return info_of(rule).name; }
 std::string_view name_of(Severity severity) { return kSeverities.at(static_cast<std::size_t>(severity)); }
 
@@ -88,7 +89,9 @@ std::optional<Severity> parse_severity(std::string_view name) {
 }
 
 RuleSet::RuleSet(std::initializer_list<Rule> rules) {
-  for (const Rule rule : rules) bits_.set(static_cast<std::size_t>(rule));
+  for (const Rule rule : rules) {
+    if (is_known(rule)) bits_.set(static_cast<std::size_t>(rule));
+  }
 }
 
 RuleSet RuleSet::all() { return RuleSet(std::bitset<64>((std::uint64_t{1} << all_rules().size()) - 1)); }

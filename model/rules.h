@@ -117,7 +117,10 @@ class RuleSet {
   /// The rules named by rule names, groups (`composite`) or `all`. Throws InputError on an unknown one.
   static RuleSet parse(const std::vector<std::string>& names);
 
-  bool has(Rule rule) const { return is_known(rule) && bits_[static_cast<std::size_t>(rule)]; }
+  bool has(Rule rule) const {
+    const auto index = static_cast<std::size_t>(rule);
+    return index < bits_.size() && bits_[index];
+  }
   bool empty() const { return bits_.none(); }
   std::vector<std::string> names() const;
   RuleSet operator|(const RuleSet& other) const { return RuleSet(bits_ | other.bits_); }

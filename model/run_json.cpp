@@ -69,6 +69,7 @@ std::optional<decltype(Last)> parse_up_to(std::string_view name) {
 
 struct Reader {
   const Json& json;
+  bool refuses_unknown_keys = false;  ///< Those of a call that is a field of `json`.
 
   template <class T>
   void always(const char* key, T& value) const {
@@ -77,6 +78,11 @@ struct Reader {
   template <class T>
   void if_set(const char* key, T& value) const {
     if (const Json* field = find_field(json, key)) read(*field, key, value);
+  }
+  void if_set(const char* key, Call& call) const {
+    const Json* field = find_field(json, key);
+    if (field != nullptr)
+      call = refuses_unknown_keys ? call_from_json(*field) : call_from_json(without_unknown_keys(*field));
   }
   static void internal(auto& /*value*/) {}
 
@@ -90,9 +96,6 @@ struct Reader {
     return *value;
   }
 
-  static void read(const Json& field, const char* /*key*/, Call& call) {
-    call = call_from_json(without_unknown_keys(field));
-  }
   static void read(const Json& field, const char* key, Rule& rule) {
     rule = rule_of_report(as_string(field, key));
   }
@@ -150,16 +153,6 @@ const Json& list_field(const Json& json, const char* key) {
   return list;
 }
 
-}  // namespace
-
-Json to_json(const Finding& finding) {
-  Writer writer;
-  writer.always("id", finding.id());
-  writer.always("cause_id", finding.cause_id());
-  fields(writer, finding);
-  return std::move(writer.json);
-}
-
 Finding finding_from_json(const Json& json) {
   Finding finding;
   Reader::read(json, "findings", finding);
@@ -170,14 +163,32 @@ Finding finding_from_json(const Json& json) {
   return finding;
 }
 
+OperatorResult operator_from_json(const Json& json) {
+  OperatorResult result;
+  Reader::read(json, "operators", result);
+  result.op = as_string(required_field(json, "op", "an operator"), "op");
+  return result;
+}
+
+}  // namespace
+
+Json to_json(const Finding& finding) {
+  Writer writer;
+  writer.always("id", finding.id());
+  writer.always("cause_id", finding.cause_id());
+  fields(writer, finding);
+  return std::move(writer.json);
+}
+
 Json to_json(const KeptCall& kept) { return Writer::write(kept); }
 
 KeptCall kept_call_from_json(const Json& json) {
   expect_object(json, "a kept call", {"concluded", "faults", "dtypes", "results", "call"});
-  KeptCall kept;
-  Reader::read(json, "kept", kept);
+  required_field(json, "call", "a kept call");
   // Unlike a report, a baseline is edited by hand, so an unknown key is a mistake.
-  kept.call = call_from_json(required_field(json, "call", "a kept call"));
+  const Reader reader{json, /*refuses_unknown_keys=*/true};
+  KeptCall kept;
+  fields(reader, kept);
   return kept;
 }
 
@@ -193,13 +204,6 @@ Json to_json(const OperatorResult& result) {
     writer.json["fuzz"]["accepted_share"] = result.fuzz.accepted_share();
   }
   return std::move(writer.json);
-}
-
-OperatorResult operator_from_json(const Json& json) {
-  OperatorResult result;
-  Reader::read(json, "operators", result);
-  result.op = as_string(required_field(json, "op", "an operator"), "op");
-  return result;
 }
 
 Json to_json(const Run& run) {

@@ -9,14 +9,12 @@ namespace opvet {
 inline constexpr int kReportFormat = 1;
 
 Json to_json(const Finding& finding);
-Finding finding_from_json(const Json& json);
 
 Json to_json(const KeptCall& kept);
 KeptCall kept_call_from_json(const Json& json);
 
 /// An entry of the report's `operators`, which leaves out the findings.
 Json to_json(const OperatorResult& result);
-OperatorResult operator_from_json(const Json& json);
 
 Json to_json(const Run& run);
 Run run_from_json(const Json& json);

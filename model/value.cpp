@@ -96,6 +96,12 @@ Elements& TensorData::edit() {
   return *elements_;
 }
 
+Shape integers_in(const Value& value) {
+  Shape numbers;
+  for_each_of<std::int64_t>(value, [&](std::int64_t number) { numbers.push_back(number); });
+  return numbers;
+}
+
 std::int64_t element_count(const Shape& shape) {
   if (std::ranges::count(shape, 0) != 0) return 0;
   std::int64_t count = 1;

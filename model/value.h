@@ -108,15 +108,23 @@ struct Value : std::variant<None, bool, std::int64_t, double, std::complex<doubl
   }
 };
 
-/// Calls `visit` on each tensor in `value` (a Value, const or not), list elements in order.
-template <class V, class F>
-void for_each_tensor(V& value, F&& visit) {
-  if (auto* tensor = value.template get_if<TensorValue>()) {
-    visit(*tensor);
+/// Calls `visit` on each T in `value` (a Value, const or not), list elements in order.
+template <class T, class V, class F>
+void for_each_of(V& value, F&& visit) {
+  if (auto* one = value.template get_if<T>()) {
+    visit(*one);
   } else if (auto* list = value.template get_if<List>()) {
-    for (auto& element : *list) for_each_tensor(element, visit);
+    for (auto& element : *list) for_each_of<T>(element, visit);
   }
 }
+
+template <class V, class F>
+void for_each_tensor(V& value, F&& visit) {
+  for_each_of<TensorValue>(value, visit);
+}
+
+/// The integers in a value that is one, or a list of them.
+Shape integers_in(const Value& value);
 
 std::int64_t element_count(const Shape& shape);
 Shape contiguous_strides(const Shape& shape);

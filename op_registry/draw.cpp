@@ -168,16 +168,6 @@ std::int64_t draw_rank(Chooser& chooser, Reach reach, std::int64_t low, std::int
   });
 }
 
-Shape draw_shape(Chooser& chooser, Reach reach, std::int64_t rank, std::int64_t low, std::int64_t budget) {
-  Shape shape(rank);
-  // The last dimension is drawn first and so gets the most room: it is the one that kernels vectorise.
-  for (std::size_t i = shape.size(); i-- > 0;) {
-    shape[i] = std::max(low, std::min(draw_size(chooser, reach, low), budget));
-    budget = std::max<std::int64_t>(budget / std::max<std::int64_t>(shape[i], 1), 1);
-  }
-  return shape;
-}
-
 std::span<const Dtype> common_dtypes() {
   static constexpr std::array kCommon = {Dtype::Float32, Dtype::Float64, Dtype::BFloat16,  Dtype::Float16,
                                          Dtype::Int64,   Dtype::Int32,   Dtype::Int16,     Dtype::Int8,

@@ -64,10 +64,6 @@ std::int64_t draw_size(Chooser& chooser, Reach reach, std::int64_t low = 0,
 std::int64_t draw_rank(Chooser& chooser, Reach reach, std::int64_t low = 0,
                        std::int64_t high = kMaxDrawnRank);
 
-/// `rank` sizes of at least `low`, and of at most `budget` elements in all.
-Shape draw_shape(Chooser& chooser, Reach reach, std::int64_t rank, std::int64_t low = 0,
-                 std::int64_t budget = kMaxDrawnElements);
-
 /// The dtypes that ordinary kernels take, simplest first: float32, float64, the other floats, integers, bool,
 /// complex.
 std::span<const Dtype> common_dtypes();

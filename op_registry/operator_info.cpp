@@ -32,11 +32,6 @@ bool OperatorInfo::needs_device() const {
          has_one_of("CUDA MPS XPU XLA PrivateUse1");
 }
 
-bool OperatorInfo::takes_tensor() const {
-  return std::ranges::any_of(
-      arguments, [](const Parameter& argument) { return argument.type.kind == TypeKind::Tensor; });
-}
-
 std::string_view OperatorInfo::name_space() const { return namespace_of(name); }
 std::string_view OperatorInfo::base_name() const { return base_name_of(name); }
 std::string_view OperatorInfo::overload() const {

@@ -81,7 +81,6 @@ struct OperatorInfo {
   bool runs_on_cpu() const;
   /// It has a kernel for an accelerator, and none for CPU tensors of any kind.
   bool needs_device() const;
-  bool takes_tensor() const;
   /// Its tag says that callers must hand it contiguous tensors.
   bool needs_contiguous() const { return has_tag("needs_contiguous_strides"); }
   /// ATen's operators follow PyTorch's conventions, and PyTorch's tools treat them apart.

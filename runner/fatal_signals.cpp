@@ -20,8 +20,7 @@ std::array<std::optional<Action>, NSIG> libraries_actions;
 /// A library's handler takes this for the one before it, and may call it long after the load.
 void last_resort(int number, siginfo_t* /*info*/, void* /*context*/) {
   if (fatal_handler != nullptr) fatal_handler(number);
-  static_cast<void>(std::signal(number, SIG_DFL));
-  static_cast<void>(raise(number));
+  end_by_signal(number);
 }
 
 void library_first(int number, siginfo_t* info, void* context) {
@@ -96,6 +95,11 @@ void catch_fatal_signals(void (*on_fatal)(int), void (*on_handover)(bool)) {
   handover_handler = on_handover;
   for (const int number : kFatalSignals)
     install(number, libraries_actions.at(static_cast<std::size_t>(number)) ? library_first : last_resort);
+}
+
+void end_by_signal(int number) {
+  static_cast<void>(std::signal(number, SIG_DFL));
+  static_cast<void>(raise(number));
 }
 
 std::string describe_uncaught_exception() {

@@ -18,6 +18,9 @@ void catch_fatal_signals_during(const std::function<void()>& load, void (*on_fat
 /// `on_handover` is told before it starts (true), and if it returns (false).
 void catch_fatal_signals(void (*on_fatal)(int), void (*on_handover)(bool));
 
+/// Ends the process as the signal would without a handler.
+void end_by_signal(int number);
+
 /// For a terminate handler: `: ` and the first line of the exception in flight, or nothing.
 std::string describe_uncaught_exception();
 

@@ -29,6 +29,7 @@ struct Bounded {
 struct Logbook::Pages {
   std::atomic<Clock::rep> started;
   std::atomic<bool> running;
+  std::int64_t elements;
   Bounded<char, 64> check;
   Bounded<char, 512> last_words;
   Bounded<std::uintptr_t, 128> frames;
@@ -50,6 +51,7 @@ void Logbook::clear() {
   pages_->last_words.size = pages_->frames.size = pages_->call.size = 0;
   pages_->script_function.size = pages_->script_file.size = 0;
   pages_->script_line = 0;
+  set_elements(0);
   start_check({});
   set_running(false);
 }
@@ -68,6 +70,8 @@ void Logbook::set_call(const Call& call) {
   pages_->call.assign(bytes.size() <= pages_->call.items.size() ? bytes : std::string_view());
 }
 
+void Logbook::set_elements(std::int64_t elements) { pages_->elements = elements; }
+
 void Logbook::note_frames() {
   if (pages_->frames.size == 0) pages_->frames.size = capture_frames(pages_->frames.items);
 }
@@ -84,6 +88,7 @@ void Logbook::note_last_words(std::string_view words) { pages_->last_words.assig
 
 Clock::time_point Logbook::started() const { return Clock::time_point(Clock::duration(pages_->started)); }
 bool Logbook::is_running() const { return pages_->running; }
+std::int64_t Logbook::elements() const { return pages_->elements; }
 std::string Logbook::check() const { return pages_->check.text(); }
 std::string Logbook::last_words() const { return pages_->last_words.text(); }
 Backtrace Logbook::backtrace() const {

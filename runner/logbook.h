@@ -25,6 +25,8 @@ class Logbook {
   /// An execution starts or ends. Either restarts the clock.
   void set_running(bool running);
   void set_call(const Call& call);
+  /// Of the call with its results, as far as the worker knows.
+  void set_elements(std::int64_t elements);
   /// It keeps the first that it notes.
   void note_frames();
   void forget_frames();
@@ -37,6 +39,7 @@ class Logbook {
   // These are read once the worker is dead.
   std::string check() const;
   std::optional<Call> call() const;
+  std::int64_t elements() const;
   Backtrace backtrace() const;
   std::string last_words() const;
 

@@ -8,6 +8,7 @@
 #include "checker/checks.h"
 #include "checker/confirm.h"
 #include "checker/engine.h"
+#include "checker/judge/filter.h"
 #include "checker/judge/standing.h"
 #include "model/call_codec.h"
 #include "model/limits.h"
@@ -145,6 +146,9 @@ Finding Supervisor::finding_for(const Death& death, Promise promise) const {
   Finding finding = make_finding(info, plan_.specs.claims_for(info), death.call, plan_.settings.seed, fault);
   finding.check = death.check == kReducing ? kPlainRun : death.check;
   finding.location = blame(logbook_.backtrace());
+  if (words.starts_with("AddressSanitizer"))
+    finding.help =
+        "mend the access; its script, run with the sanitizer preloaded, prints where that memory came from";
   return finding;
 }
 
@@ -155,7 +159,8 @@ std::string Supervisor::why_too_large(const Death& death) const {
   if (words.starts_with(kOutOfOwnMemory)) return words;
   // Short of a million elements, a hang is more likely than a slow dtype.
   const std::int64_t large = death.timeout ? kHugeCall / 2 : kLargeCall;
-  const bool has_run = death.check != kPlainRun && element_count(death.call) > large;
+  const bool has_run =
+      death.check != kPlainRun && std::max(element_count(death.call), logbook_.elements()) > large;
   if (!has_any(death.call.invented, Invented::Size) && !has_run) return {};
   if (death.timeout) return fmt::format("it takes more than {:g} s", *death.timeout);
   if (killed_from_outside(death.status)) return "the system killed it";

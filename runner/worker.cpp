@@ -28,6 +28,7 @@ class LogbookMonitor final : public Monitor {
   }
 
   void executing(const Call& call) override { logbook_.set_call(call); }
+  void at_size(std::int64_t elements) override { logbook_.set_elements(elements); }
   void set_running(bool running) override {
     if (running) note_memory_held(bytes_in_use());
     logbook_.set_running(running);

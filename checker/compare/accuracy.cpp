@@ -173,12 +173,17 @@ class Measurement {
       // The operator may check a constraint that the move broke.
       if (Attempt<Outputs> observed = after(move)) neighbours_->push_back(std::move(*observed));
     };
+    // A small coordinate may be added to a larger one.
+    Numbers floors(base().slots().size());
+    for (std::size_t slot = 0; standard_.source == Source::Own && slot < floors.size(); ++slot) {
+      const TensorValue& tensor = base().tensor(slot);
+      if (is_inexact(tensor.dtype) && tensor.data)
+        floors[slot] = median_size(std::get<Numbers>(*tensor.data));
+    }
     for (std::uint64_t number = 0; number < kNeighbours; ++number) {
       add([&](TensorValue& tensor, std::size_t slot) {
-        // A small coordinate may be added to a larger one.
-        const bool has_floor = standard_.source == Source::Own && is_inexact(tensor.dtype) && tensor.data;
         jitter(tensor, number % 2 == 0 ? allowance_.step() : -allowance_.step(), mix(slot, number / 2),
-               has_floor ? median_size(std::get<Numbers>(*tensor.data)) : 0, zero);
+               floors[slot], zero);
       });
     }
     // Random moves cancel in a long sum, such as a norm, and yet the sum is rounded before it is used.

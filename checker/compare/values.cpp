@@ -35,6 +35,19 @@ bool same_bytes(const at::Tensor& a, const at::Tensor& b) {
          std::memcmp(a.const_data_ptr(), b.const_data_ptr(), a.nbytes()) == 0;
 }
 
+Tolerance default_tolerance(c10::ScalarType dtype) {
+  switch (dtype) {
+    case c10::kHalf:
+    case c10::kComplexHalf: return {1e-3, 1e-5};
+    case c10::kBFloat16: return {1.6e-2, 1e-5};
+    case c10::kFloat:
+    case c10::kComplexFloat: return {1.3e-6, 1e-5};
+    case c10::kDouble:
+    case c10::kComplexDouble: return {1e-7, 1e-7};
+    default: return c10::isQIntType(dtype) ? default_tolerance(c10::kFloat) : Tolerance{};
+  }
+}
+
 bool is_close(std::complex<double> actual, std::complex<double> expected, Tolerance tolerance) {
   const auto is_nan = [](std::complex<double> value) {
     return std::isnan(value.real()) || std::isnan(value.imag());
@@ -161,19 +174,6 @@ double epsilon_of(const Trial& trial) {
   std::ranges::for_each(trial.arguments().originals(), widen);
   if (trial.accepted()) std::ranges::for_each(trial.expected().tensors, widen);
   return epsilon;
-}
-
-Tolerance default_tolerance(c10::ScalarType dtype) {
-  switch (dtype) {
-    case c10::kHalf:
-    case c10::kComplexHalf: return {1e-3, 1e-5};
-    case c10::kBFloat16: return {1.6e-2, 1e-5};
-    case c10::kFloat:
-    case c10::kComplexFloat: return {1.3e-6, 1e-5};
-    case c10::kDouble:
-    case c10::kComplexDouble: return {1e-7, 1e-7};
-    default: return c10::isQIntType(dtype) ? default_tolerance(c10::kFloat) : Tolerance{};
-  }
 }
 
 std::optional<std::string> form_difference(const at::Tensor& actual, const at::Tensor& expected) {

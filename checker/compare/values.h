@@ -16,8 +16,6 @@ double epsilon_of(const at::Tensor& tensor);
 /// That of the least precise among the call's inputs, its autocast dtype and, if it is accepted, its outputs.
 double epsilon_of(const Trial& trial);
 
-Tolerance default_tolerance(c10::ScalarType dtype);
-
 /// How `actual` differs in presence, dtype or shape, or nothing.
 std::optional<std::string> form_difference(const at::Tensor& actual, const at::Tensor& expected);
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "checker/run/placement.h"
 #include "checker/variants/layouts.h"
 #include "checker/variants/retype.h"
 #include "checker/variants/sweep.h"
@@ -95,8 +94,7 @@ void report_failure(const Trial& trial, const Derivatives& analysis, const Pass&
   // PyTorch has next to no arithmetic in float8, so no formula could run there.
   const bool lacks_kernels = has_any(trial.call().invented, Invented::RareDtype) && raised.in_pytorch &&
                              is_about(raised, Topic::Unsupported);
-  if (is_too_large(trial, raised)) return findings.skipped("a call is too large: " + raised.message);
-  if (std::string why = why_not_here(trial, raised); !why.empty()) return findings.skipped(std::move(why));
+  if (findings.excuses(trial, raised)) return;
   if (lacks_kernels) return findings.not_applicable(raised.message);
   if (is_refusal(raised, trial.info())) return report_refusal(trial, pass.slots, raised, findings);
   Fault fault = Diagnosis(analysis, pass, raised).of(trial);

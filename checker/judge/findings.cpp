@@ -55,15 +55,16 @@ void Findings::undecided(const std::string& part, const std::string& why) {
   undecided(why);
 }
 
+bool Findings::excuses(const Trial& trial, const Raised& raised) {
+  std::string why =
+      is_too_large(trial, raised) ? "a call is too large: " + raised.message : why_not_here(trial, raised);
+  if (why.empty()) return false;
+  skipped(std::move(why));
+  return true;
+}
+
 Sighting& Findings::fault(const Trial& trial, const Fault& fault, std::optional<Raised> raised) {
-  if (std::string why = raised ? why_not_here(trial, *raised) : ""; !why.empty()) {
-    skipped(std::move(why));
-    return discarded_.emplace_back();
-  }
-  if (raised && is_too_large(trial, *raised)) {
-    skipped("a call is too large: " + raised->message);
-    return discarded_.emplace_back();
-  }
+  if (raised && excuses(trial, *raised)) return discarded_.emplace_back();
   // A kernel that ignores strides overruns too, and that is the better name for it.
   const bool is_overrun = raised && raised->overrun && fault.rule != Rule::LayoutStrided;
   const Fault seen = is_overrun ? fault_of_overrun(trial, *raised, *raised->overrun, fault.invented) : fault;

@@ -47,9 +47,11 @@ class Findings {
   /// What holds for many operators, and is said once for the whole run.
   void note_on_run(std::string_view text) { run_notes_.emplace_back(text); }
 
-  /// `trial` is the call or variant that shows it. The result stays valid, for adding detail. If `raised`
-  /// says that it cannot run here, that is a gap and no fault. If it is a kernel's overrun, that is the
-  /// fault.
+  /// Whether `raised` says that the trial cannot run here, or is too large. If so, that is noted as a gap.
+  bool excuses(const Trial& trial, const Raised& raised);
+
+  /// `trial` is the call or variant that shows it. The result stays valid, for adding detail. What `excuses`
+  /// takes is no fault. If `raised` is a kernel's overrun, that is the fault.
   Sighting& fault(const Trial& trial, const Fault& fault, std::optional<Raised> raised = {});
 
   /// A rejected call is a fault if the operator raised by accident, or if somebody promised that it would

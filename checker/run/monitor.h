@@ -30,6 +30,8 @@ class Monitor {
   virtual bool is_interrupted() const { return false; }
   /// The executions that follow are of this call.
   virtual void executing(const Call& /*call*/) {}
+  /// The next one is of a call whose `Trial::elements_run` is this.
+  virtual void at_size(std::int64_t /*elements*/) {}
   /// One execution starts, or ends. The time limit is for what lies between.
   virtual void set_running(bool /*running*/) {}
   /// The last execution's result lies in this memory, which is kept while other calls run.

@@ -30,7 +30,6 @@ ExecutionScope::ExecutionScope(const Trial& trial)
     : trial_(trial),
       keys_(c10::impl::tls_local_dispatch_key_set()),
       autograd_(c10::AutogradState::get_tls_state()),
-
       junk_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_junk_fill, trial.fill() == Fill::Junk)),
       zero_fill_(std::exchange(FLAGS_caffe2_cpu_allocator_do_zero_fill, trial.fill() == Fill::Zero)),
       kernel_steps_(interpreter().kernel_steps()) {
@@ -50,6 +49,7 @@ ExecutionScope::ExecutionScope(const Trial& trial)
   if (monitor.follows_inner_calls()) inner_calls_.emplace(trial);
   inner_ = outer_;
   inner_.read_context();
+  monitor.at_size(trial.elements_run());
   monitor.set_running(true);
 }
 

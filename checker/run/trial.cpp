@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "checker/run/execute.h"
+#include "model/limits.h"
 #include "model/random.h"
 #include "op_registry/binding.h"
 #include "op_registry/tensors/convert.h"
@@ -56,6 +57,7 @@ Trial::Trial(const Trial& base, Call call, std::vector<Value> values, Invented c
       changes_(base.changes_ | changes),
       fill_(fill),
       spared_(base.spared_),
+      elements_run_(base.elements_run_),
       values_(with_data(std::move(values), seed())),
       arguments_(subject_.info, values_) {
   read_back_shared_values(arguments_, values_);
@@ -71,6 +73,7 @@ Trial::Trial(const Trial& base, const Subject& other)
       changes_(base.changes_),
       fill_(base.fill_),
       spared_(base.spared_),
+      elements_run_(base.elements_run_),
       values_(base.values_),
       arguments_(other.info, values_) {}
 
@@ -86,9 +89,12 @@ const Attempt<Outputs>& Trial::plain() const {
   if (plain_) return *plain_;
   const Attempt<Outputs>& outputs = plain_.emplace(execute(*this));
   left_changed_plainly_ = left_changed_;
-  for (std::size_t i = 0; outputs && i < outputs->tensors.size(); ++i) {
-    if (is_dense(outputs->tensors[i]))
-      monitor_.keeping(outputs->tensors[i].storage().unsafeGetStorageImpl()->_mutable_data_ptr_no_checks());
+  if (!outputs) return outputs;
+  elements_run_ = element_count(call_);
+  for (const at::Tensor& result : outputs->tensors) {
+    if (!is_dense(result)) continue;
+    elements_run_ += std::min(result.numel(), kMaxElements);
+    monitor_.keeping(result.storage().unsafeGetStorageImpl()->_mutable_data_ptr_no_checks());
   }
   return outputs;
 }
@@ -104,7 +110,7 @@ std::vector<Value> without_drawn_data(std::vector<Value> values, std::uint64_t s
 }
 
 bool is_too_large(const Trial& trial, const Raised& raised) {
-  return (has_any(trial.call().invented, Invented::Size) || trial.is_spared()) &&
+  return (has_any(trial.call().invented, Invented::Size) || trial.elements_run() > kLargeCall) &&
          is_about(raised, Topic::OutOfMemory);
 }
 

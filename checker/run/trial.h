@@ -26,7 +26,7 @@ using Indices = std::vector<std::size_t>;
 /// What newly allocated tensor memory holds.
 enum class Fill : std::uint8_t { Junk, Zero };
 
-/// How much work a trial is spared because smaller forms of its call stand in for it.
+/// How much work a trial is spared because others do it, as the smaller forms of a large call do.
 enum class Spared : std::uint8_t {
   Nothing,
   Variants,    ///< Its dtype variants, its rarer layouts, most choices and the costly checks.
@@ -83,6 +83,10 @@ class Trial {
   const Outputs& expected() const { return *plain(); }
   const Raised& rejection() const { return plain().raised(); }
 
+  /// The elements of the arguments and results, once the plain execution has returned. Until then a variant
+  /// has those of its base, and any other trial 0.
+  std::int64_t elements_run() const { return elements_run_; }
+
   /// What its executions so far have left changed in the process, such as `grad mode`. All of it was put
   /// back.
   const std::set<std::string_view>& left_changed() const { return left_changed_; }
@@ -107,6 +111,7 @@ class Trial {
   Invented changes_ = Invented::Nothing;
   Fill fill_ = Fill::Junk;
   mutable Spared spared_ = Spared::Nothing;
+  mutable std::int64_t elements_run_ = 0;
   std::vector<Value> values_;
   Arguments arguments_;
   mutable std::optional<Attempt<Outputs>> plain_;

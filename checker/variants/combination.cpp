@@ -12,6 +12,15 @@ constexpr std::string_view kZeroDim = "[]";
 constexpr std::array<std::pair<Dtype, std::string_view>, 3> kNumberNames{
     {{Dtype::Int64, "int"}, {Dtype::Float64, "float"}, {Dtype::Complex128, "complex"}}};
 
+/// The dtype that stands for the kind of a number; nothing for other values.
+std::optional<Dtype> number_dtype(const Value& value) {
+  if (value.is<bool>()) return Dtype::Bool;
+  if (value.is<std::int64_t>()) return Dtype::Int64;
+  if (value.is<double>()) return Dtype::Float64;
+  if (value.is<std::complex<double>>()) return Dtype::Complex128;
+  return std::nullopt;
+}
+
 void add_terms(const Parameter& argument, const Value& value, int element, std::vector<DtypeTerm>& terms) {
   if (const auto* tensor = value.get_if<TensorValue>()) {
     const Form form = tensor->shape.empty() ? Form::ZeroDim : Form::Dimensioned;
@@ -39,14 +48,6 @@ std::string spell_term(const DtypeTerm& term) {
 
 bool promotes_numbers(const Parameter& argument) {
   return argument.type.kind == TypeKind::Scalar || argument.type.kind == TypeKind::Tensor;
-}
-
-std::optional<Dtype> number_dtype(const Value& value) {
-  if (value.is<bool>()) return Dtype::Bool;
-  if (value.is<std::int64_t>()) return Dtype::Int64;
-  if (value.is<double>()) return Dtype::Float64;
-  if (value.is<std::complex<double>>()) return Dtype::Complex128;
-  return std::nullopt;
 }
 
 Combination combination_of(const OperatorInfo& info, const std::vector<Value>& values,

@@ -14,9 +14,6 @@ namespace opvet {
 /// Whether numbers given for this argument take part in promotion, as those for an `int` or a `float` don't.
 bool promotes_numbers(const Parameter& argument);
 
-/// The dtype that stands for the kind of a number; nothing for other values.
-std::optional<Dtype> number_dtype(const Value& value);
-
 Combination combination_of(const OperatorInfo& info, const std::vector<Value>& values,
                            const Context& context);
 

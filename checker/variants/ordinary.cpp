@@ -46,9 +46,11 @@ void restore(TensorValue& tensor, Invented invented, const Shape& full, bool hol
       (!holds_indices || is_inexact(tensor.dtype)))
     retype(tensor, Dtype::Float32);
   tensor.neg = false;
-  auto* numbers = tensor.data ? std::get_if<Numbers>(&tensor.data.edit()) : nullptr;
-  if (numbers != nullptr && has_any(invented, Invented::ExtremeValues))
-    std::ranges::replace_if(*numbers, [](double number) { return !std::isfinite(number); }, 1.0);
+  if (has_any(invented, Invented::ExtremeValues) && tensor.data &&
+      std::holds_alternative<Numbers>(*tensor.data)) {
+    std::ranges::replace_if(
+        std::get<Numbers>(tensor.data.edit()), [](double number) { return !std::isfinite(number); }, 1.0);
+  }
 }
 
 std::optional<Call> without_unusual(const OperatorInfo& info, const Claims& claims, const Call& call) {

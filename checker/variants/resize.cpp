@@ -34,14 +34,6 @@ Shape resized(Shape shape, const Resizing& resizing) {
   return shape;
 }
 
-template <class V, class F>
-void for_each_integer(V& value, const F& visit) {
-  if (auto* number = value.template get_if<std::int64_t>()) visit(*number);
-  if (auto* list = value.template get_if<List>()) {
-    for (auto& element : *list) for_each_integer(element, visit);
-  }
-}
-
 template <class T>
 std::vector<T> first_elements(const std::vector<T>& numbers, const Shape& from, const Shape& to) {
   const Shape strides = contiguous_strides(from);
@@ -114,8 +106,9 @@ Shape strides_like(const Shape& strides, const Shape& shape) {
   return alike;
 }
 
-void resize(TensorValue& tensor, const Resizing& resizing) {
-  const std::int64_t run = element_count(resized(distinct_over(tensor), resizing));
+/// `distinct` is what `distinct_over` gives for it.
+void resize(TensorValue& tensor, const Shape& distinct, const Resizing& resizing) {
+  const std::int64_t run = element_count(resized(distinct, resizing));
   const Shape from = std::exchange(tensor.shape, resized(tensor.shape, resizing));
   tensor.storage.clear();
   tensor.offset = 0;
@@ -137,16 +130,15 @@ Sizes::Sizes(const OperatorInfo& info, std::vector<Value> values, std::vector<Sh
   std::set<std::int64_t> permuted;
   bool has_extents = false;
   for (std::size_t i = 0; i < values_.size(); ++i) {
-    for_each_integer(values_[i], [&](std::int64_t number) { integers.insert(number); });
+    for_each_of<std::int64_t>(values_[i], [&](std::int64_t number) { integers.insert(number); });
     for_each_tensor(values_[i], [&](const TensorValue& tensor) {
       shapes_.push_back(tensor.shape);
       in_tensors.insert(tensor.shape.begin(), tensor.shape.end());
       if (!tensor.shape.empty()) rows.insert(tensor.shape.front());
       has_extents = has_extents || is_extent(info.arguments[i], tensor);
-      const Shape run = distinct_over(tensor);
+      auto& [run, largest] = distinct_.emplace_back(distinct_over(tensor), 0);
       if (run.empty()) return;
-      const std::int64_t largest = std::ranges::max(*indices_in(tensor));
-      distinct_.emplace_back(run, largest);
+      largest = std::ranges::max(*indices_in(tensor));
       // Another argument may be its inverse.
       if (largest + 1 == element_count(run)) permuted.insert(run.begin(), run.end());
     });
@@ -184,6 +176,7 @@ void Sizes::halve(Resizing& resizing, bool last, std::int64_t least, std::int64_
 
 Resizing Sizes::with_room_for_indices(Resizing resizing) const {
   for (const auto& [run, largest] : distinct_) {
+    if (run.empty()) continue;
     const std::int64_t count = element_count(resized(run, resizing));
     for (auto& [from, to] : resizing) to = from > largest ? std::min(from, std::max(to, count)) : to;
   }
@@ -220,12 +213,14 @@ Resizing Sizes::in_proportion() const {
   return with_room_for_indices(std::move(resizing));
 }
 
-Resizing Sizes::with_long(Resizing smallest, std::int64_t size, bool narrows) const {
-  for (const std::int64_t other : free_) {
-    if (narrows) smallest.try_emplace(other, other);
-  }
+Resizing Sizes::narrowed_for(Resizing smallest, std::int64_t size) const {
+  for (const std::int64_t other : free_) smallest.try_emplace(other, other);
   smallest.erase(size);
-  if (narrows) halve(smallest, /*last=*/true, kBlock, kHugeCall);
+  halve(smallest, /*last=*/true, kBlock, kHugeCall);
+  return smallest;
+}
+
+Resizing Sizes::with_long(Resizing smallest, std::int64_t size) const {
   std::int64_t& length = smallest[size] = size;
   while (length > kFewRows && elements(smallest) > kHugeCall) length = halved(length);
   return with_room_for_indices(std::move(smallest));
@@ -242,9 +237,10 @@ std::vector<Value> Sizes::apply(const Resizing& resizing) const {
     }
   }
   std::vector<Value> values = values_;
+  auto distinct = distinct_.begin();
   for (Value& value : values) {
-    for_each_tensor(value, [&](TensorValue& tensor) { resize(tensor, resizing); });
-    for_each_integer(value, [&](std::int64_t& number) {
+    for_each_tensor(value, [&](TensorValue& tensor) { resize(tensor, (distinct++)->first, resizing); });
+    for_each_of<std::int64_t>(value, [&](std::int64_t& number) {
       if (number > kLargestOption) number = resized(number, integers);
     });
   }

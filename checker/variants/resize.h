@@ -31,9 +31,12 @@ class Sizes {
   /// Divides all the larger sizes by one number, so that one that is twice another still is.
   Resizing in_proportion() const;
 
-  /// The smallest sizes, but for one. That stays as it is, or as long as fits in a call that is not huge. To
-  /// make room for it, the last dimensions may be narrowed.
-  Resizing with_long(Resizing smallest, std::int64_t size, bool narrows) const;
+  /// The smallest sizes, but for one. That stays as it is, or as long as fits in a call that is not huge.
+  Resizing with_long(Resizing smallest, std::int64_t size) const;
+
+  /// The smallest sizes with the other last dimensions narrowed, to make room for this size at its full
+  /// length.
+  Resizing narrowed_for(Resizing smallest, std::int64_t size) const;
 
   /// Each tensor keeps its first elements and the order of its dimensions in memory, and gets memory of its
   /// own. Indices, and integer arguments that repeat a size, shrink with the sizes.
@@ -48,7 +51,7 @@ class Sizes {
   std::set<std::int64_t> all_;
   std::set<std::int64_t> free_;
   std::set<std::int64_t> last_;  ///< Of some tensor's last dimension.
-  /// For each tensor of distinct indices: the dimensions over which they are, and the largest.
+  /// For each tensor: the dimensions over which it holds distinct indices, if any, and the largest of those.
   std::vector<std::pair<Shape, std::int64_t>> distinct_;
 };
 

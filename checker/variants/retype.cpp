@@ -38,8 +38,9 @@ bool is_index_name(std::string_view name) {
 void retype(TensorValue& tensor, Dtype dtype) {
   if (tensor.dtype == dtype) return;
   if (tensor.data && kind_of(dtype) == DtypeKind::Integer) {
-    if (auto* reals = std::get_if<std::vector<double>>(&tensor.data.edit())) {
-      for (double& value : *reals) value = away_from_zero(is_unsigned(dtype) ? std::abs(value) : value);
+    if (std::holds_alternative<std::vector<double>>(*tensor.data)) {
+      for (double& value : std::get<std::vector<double>>(tensor.data.edit()))
+        value = away_from_zero(is_unsigned(dtype) ? std::abs(value) : value);
     } else if (is_unsigned(dtype)) {
       for (std::int64_t& value : std::get<std::vector<std::int64_t>>(tensor.data.edit())) {
         value = std::abs(std::max(value, -std::numeric_limits<std::int64_t>::max()));

@@ -88,17 +88,6 @@ void set_dtype(Part& part, Dtype dtype, bool index_like) {
 
 Value integers(const Shape& values) { return List(values.begin(), values.end()); }
 
-Shape integers_in(const Value& value) {
-  if (const auto* number = value.get_if<std::int64_t>()) return {*number};
-  Shape numbers;
-  if (const auto* list = value.get_if<List>()) {
-    for (const Value& element : *list) {
-      if (const auto* number = element.get_if<std::int64_t>()) numbers.push_back(*number);
-    }
-  }
-  return numbers;
-}
-
 std::string key_of(const Sketch& sketch) {
   std::string key;
   for (const Part& part : sketch) {

@@ -55,8 +55,6 @@ void set_rank(Shape& shape, std::int64_t rank);
 void set_dtype(Part& part, Dtype dtype, bool index_like);
 
 Value integers(const Shape& values);
-/// The integers in a value that is one, or a list of them.
-Shape integers_in(const Value& value);
 
 /// Equal for equal sketches of one operator.
 std::string key_of(const Sketch& sketch);

@@ -115,6 +115,17 @@ TEST(Engine, AnExceptionOutsideTheOperatorIsOpvetsOwnFailure) {
   EXPECT_THAT(result.status_reason(), HasSubstr("broken comparison"));
 }
 
+TEST(Engine, RunningOutOfMemoryOutsideTheOperatorIsAGapAndNoFailure) {
+  Subject subject = unary([](const Tensor& x) { return x.sin(); });
+  subject.compare = [](const Tensor&, const Tensor&) -> std::optional<std::string> {
+    throw std::bad_alloc();
+  };
+  const OperatorResult result = vet(subject, {vector3()}, "composite");
+  EXPECT_EQ(result.checks.at("forward").status, Status::Unchecked);
+  EXPECT_THAT(result.checks.at("forward").reason, HasSubstr("ran out of memory"));
+  EXPECT_THAT(found(result), IsEmpty());
+}
+
 TEST(Engine, AGuessWhoseResultsAreNotFiniteIsExotic) {
   const Subject subject = unary([](const Tensor& x) { return x.log() + 0 * x.sum().item<float>(); });
   const Finding finding = vet_guess(subject, {vector3()}, "composite/item").findings.at(0);

@@ -66,7 +66,7 @@ TEST(Resize, DistinctIndicesStayDistinctAndAPermutationStaysWhole) {
 
 TEST(Resize, TheLastDimensionMakesRoomForLongRows) {
   const Sizes sizes(callable_subject("f", {"x"}, {}).info, {shaped({1024, 2048})}, {{1024, 2048}});
-  const Resizing longer = sizes.with_long(sizes.rows_first(sizes.free()), 1024, /*narrows=*/true);
+  const Resizing longer = sizes.with_long(sizes.narrowed_for(sizes.rows_first(sizes.free()), 1024), 1024);
   EXPECT_EQ(tensor_in(sizes.apply(longer)[0]).shape[0], 1024);
   EXPECT_LE(sizes.elements(longer), kHugeCall);
 }
@@ -120,6 +120,18 @@ TEST(Reduce, SizesThatBreakAnUncheckedPreconditionAreNotUsed) {
   const OperatorResult result = vet_call(subject, large_call(), "layout");
   EXPECT_THAT(found(result), IsEmpty());
   EXPECT_EQ(result.checks.at("uninitialized").status, Status::Pass);
+}
+
+TEST(Reduce, AKernelThatAlwaysLeavesResultsUnwrittenIsStillReducedInItsFreeSize) {
+  const Subject subject = unary([](const Tensor& x) {
+    TORCH_CHECK(x.size(0) == 128, "it takes 128 rows");
+    Tensor result = x.new_empty(x.sizes());
+    result.narrow(0, 0, 127).copy_(x.narrow(0, 0, 127));
+    return result;
+  });
+  const OperatorResult result = vet_call(subject, large_call(), "layout/uninitialized");
+  ASSERT_THAT(found(result), ElementsAre("error layout/uninitialized output 0"));
+  EXPECT_THAT(result.notes, Contains(HasSubstr("reduced call")));
 }
 
 TEST(Reduce, AHugeCallWithNoSmallerFormLeavesTheCostlyChecksUnchecked) {

@@ -26,6 +26,9 @@ at::Tensor hangs(const at::Tensor& x) {
 }
 
 at::Tensor hangs_with_grad(const at::Tensor& x) { return x.requires_grad() ? hangs(x) : x.clone(); }
+at::Tensor repeats_slowly_in_double(const at::Tensor& x, std::int64_t times) {
+  return (x.scalar_type() == at::kDouble ? hangs(x) : x).repeat(times);
+}
 at::Tensor aborts_with_grad(const at::Tensor& x) { return x.requires_grad() ? aborts(x) : x.clone(); }
 
 int recurse(int depth) { return depth < 0 ? 0 : recurse(depth + 1) + 1; }
@@ -108,6 +111,7 @@ TORCH_LIBRARY(hostile, m) {
   m.def("exits(Tensor x) -> Tensor", exits);
   m.def("hangs(Tensor x) -> Tensor", hangs);
   m.def("hangs_with_grad(Tensor x) -> Tensor", hangs_with_grad);
+  m.def("repeats_slowly_in_double(Tensor x, int times) -> Tensor", repeats_slowly_in_double);
   m.def("aborts_with_grad(Tensor x) -> Tensor", aborts_with_grad);
   m.def("overflows_stack(Tensor x) -> Tensor", overflows_stack);
   m.def("overruns_tensor(Tensor x) -> Tensor", overruns_tensor);

@@ -47,17 +47,18 @@ void check_bounds(const Trial& trial, Findings& findings) {
   if (trial.expected().empty()) return findings.not_applicable("it has no result");
   const Variant zeroed = vary_zeroed(trial, trial.values());
   if (!zeroed) return findings.skipped("the call kills the process when new memory holds zeros");
-  const auto holds = [&](const Observer& with_zeros, const Observer& with_others) {
-    return compare_with_other_memory({*zeroed, with_zeros}, {*zeroed, with_others}, Rule::LayoutBounds,
+  const auto holds = [&](const auto& observer_beside, const std::vector<double>& fillers) {
+    std::vector<Execution> others;
+    others.reserve(fillers.size());
+    for (const double filler : fillers) others.push_back({*zeroed, observer_beside(filler)});
+    return compare_with_other_memory({*zeroed, observer_beside(0)}, others, Rule::LayoutBounds,
                                      "memory outside its arguments", findings);
   };
   // A maximum may pass over a NaN, and a product with a mask over any finite number.
+  const std::vector<double> usual = {1000, NAN};
+  if (!holds(results_beside, is_thorough(trial) ? std::vector<double>{1000, NAN, -1000} : usual)) return;
   const Derivatives& analysis = derivatives(trial);
-  for (const double filler : {1000.0, double{NAN}}) {
-    if (!holds(results_beside(0), results_beside(filler))) return;
-    if (analysis.runs() && !holds(gradients_beside(analysis, 0), gradients_beside(analysis, filler))) return;
-  }
-  if (is_thorough(trial)) holds(results_beside(0), results_beside(-1000));
+  if (analysis.runs()) holds([&](double filler) { return gradients_beside(analysis, filler); }, usual);
 }
 
 }  // namespace opvet

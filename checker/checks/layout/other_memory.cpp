@@ -2,14 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "checker/derivatives/failure.h"
 
 namespace opvet {
+namespace {
 
-bool compare_with_other_memory(const Execution& one, const Execution& other, Rule rule,
-                               std::string_view memory, Findings& findings) {
+bool gives_the_same(const Execution& one, const Attempt<Outputs>& expected, const Execution& other, Rule rule,
+                    std::string_view memory, Findings& findings) {
   const Trial& trial = one.trial;
-  const Attempt<Outputs> expected = one.observe(trial);
   const Attempt<Outputs> actual = expected ? other.observe(other.trial) : expected;
   if (!actual) {
     findings.undecided("it raises when run again: " + actual.raised().message);
@@ -31,6 +33,16 @@ bool compare_with_other_memory(const Execution& one, const Execution& other, Rul
     derivative_fault(trial, of_gradient ? derivatives(trial).slots() : Indices{}, fault, findings);
   }
   return agreement.holds();
+}
+
+}  // namespace
+
+bool compare_with_other_memory(const Execution& one, const std::vector<Execution>& others, Rule rule,
+                               std::string_view memory, Findings& findings) {
+  const Attempt<Outputs> expected = one.observe(one.trial);
+  return std::ranges::all_of(others, [&](const Execution& other) {
+    return gives_the_same(one, expected, other, rule, memory, findings);
+  });
 }
 
 }  // namespace opvet

@@ -11,8 +11,8 @@ struct Execution {
   Observer observe;
 };
 
-/// Whether the two give the same. They differ only in what `memory` holds, on which nothing may depend.
-bool compare_with_other_memory(const Execution& one, const Execution& other, Rule rule,
+/// Whether all give the same. They differ only in what `memory` holds, on which nothing may depend.
+bool compare_with_other_memory(const Execution& one, const std::vector<Execution>& others, Rule rule,
                                std::string_view memory, Findings& findings);
 
 }  // namespace opvet

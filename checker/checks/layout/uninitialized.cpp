@@ -28,7 +28,7 @@ std::optional<std::vector<Value>> with_other_outs(const Trial& trial) {
 
 bool compare(const Trial& trial, const Trial& other, const Observer& observe, std::string_view memory,
              Findings& findings) {
-  return compare_with_other_memory({trial, observe}, {other, observe}, Rule::LayoutUninitialized, memory,
+  return compare_with_other_memory({trial, observe}, {{other, observe}}, Rule::LayoutUninitialized, memory,
                                    findings);
 }
 

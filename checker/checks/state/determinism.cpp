@@ -33,14 +33,7 @@ bool is_random_unannounced(const Trial& trial) {
 Shape list_named(const Trial& trial, std::string_view name) {
   const auto& arguments = trial.info().arguments;
   const auto found = std::ranges::find(arguments, name, &Parameter::name);
-  if (found == arguments.end()) return {};
-  Shape numbers;
-  if (const auto* list = trial.values()[found - arguments.begin()].get_if<List>()) {
-    for (const Value& element : *list) {
-      if (const auto* number = element.get_if<std::int64_t>()) numbers.push_back(*number);
-    }
-  }
-  return numbers;
+  return found == arguments.end() ? Shape() : integers_in(trial.values()[found - arguments.begin()]);
 }
 
 /// Strides that were guessed may give several elements one address, and then the last write stays. They are

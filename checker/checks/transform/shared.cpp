@@ -7,7 +7,6 @@
 #include "checker/compare/forms.h"
 #include "checker/judge/relations.h"
 #include "checker/run/inference.h"
-#include "checker/run/placement.h"
 #include "op_registry/registry.h"
 #include "op_registry/tensors/convert.h"
 #include "subclass_wrapper/blame.h"
@@ -36,6 +35,8 @@ std::optional<Sighting> composite_cause(const Trial& trial, const Transformation
   settings.rules = RuleSet::parse({"composite"});
   const Trial wrapped(trial.subject(), trial.call(), settings, trial.monitor());
   if (!wrapped.accepted()) return std::nullopt;
+  // A few choices find the line: each tensor wrapped alone, and all together.
+  wrapped.spare(Spared::Variants);
   Findings findings;
   transformation.composite(wrapped, findings);
   for (Sighting& sighting : findings.sightings()) {
@@ -124,7 +125,7 @@ bool can_be_traced(const Trial& trial, Findings& findings) {
 
 void report_raise(const Trial& trial, const Transformation& transformation, const Raised& raised,
                   Findings& findings) {
-  if (std::string why = why_not_here(trial, raised); !why.empty()) return findings.skipped(std::move(why));
+  if (findings.excuses(trial, raised)) return;
   const std::string text = fmt::format("raises {}: {}", transformation.how, raised.message);
   const std::optional<Sighting> cause = composite_cause(trial, transformation, raised);
   if (cause ? waiver_of(trial.subject().claims, cause->finding) != nullptr

@@ -46,11 +46,6 @@ TEST(Draw, IntegersCoverTheirRangeOutwardFromZero) {
   EXPECT_THAT(drawn, ElementsAre(0, 1, -1, -2, -3, -4));
 }
 
-TEST(Draw, ShapesKeepToTheirBudget) {
-  FixedChooser largest(1000);
-  EXPECT_LE(element_count(draw_shape(largest, Reach::Wide, 5, 1, 300)), 300);
-}
-
 TEST(Draw, OrdinaryFloatsAreDistinctAndAwayFromZero) {
   SeededChooser chooser(1);
   const auto values = std::get<std::vector<double>>(draw_elements(chooser, Reach::Small, Dtype::Float32, 30));
