@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -21,6 +22,9 @@ namespace {
 using Lines = std::vector<std::string>;
 
 constexpr std::int64_t kMostElementsFirst = 200;
+constexpr auto kPreloading = std::to_array<const char*>(
+    {"# Run it with the sanitizer preloaded, where CXX is the compiler that built the library:",
+     R"sh(# LD_PRELOAD="$($CXX -print-file-name=libasan.so) $($CXX -print-file-name=libstdc++.so)" ASAN_OPTIONS=detect_leaks=0)sh"});
 
 Lines split(std::string_view text, std::string_view separator) {
   Lines pieces;
@@ -204,6 +208,8 @@ Lines script_reproducer(const Finding& finding, const Environment& environment) 
   std::ranges::stable_partition(imports, [](const std::string& line) { return line.starts_with("import "); });
   Lines lines = {fmt::format("# {}", name_of(finding.rule)),
                  "# This fails while the fault is there:", "# " + printable(finding.message)};
+  if (finding.message.find("AddressSanitizer") != std::string::npos)
+    lines.insert(lines.end(), kPreloading.begin(), kPreloading.end());
   for (const Lines& block : {imports, call.head, early, split("\n" + main, "\n"), split(helpers, "\n"), late,
                              Lines{"", fmt::format("sys.exit({}())", method)}})
     lines.insert(lines.end(), block.begin(), block.end());

@@ -35,7 +35,7 @@ std::string gist_of_report() {
   // That is what it calls an access to the fences that a worker puts around a tensor.
   if (kind == "use-after-poison") kind = "heap-buffer-overflow";
   return fmt::format(
-      "AddressSanitizer reports a {}{}", kind,
+      "AddressSanitizer reports {}{}", kind,
       bytes == 0 ? "" : fmt::format(", in a {} of {} bytes", writes ? "write" : "read", bytes));
 }
 
@@ -62,8 +62,8 @@ void prepend(const char* variable, const std::string& first) {
   Dl_info standard_library{};
   dladdr(dlsym(RTLD_DEFAULT, "__cxa_throw"), &standard_library);
   prepend("LD_PRELOAD", fmt::format("{}:{}", runtime, standard_library.dli_fname));
-  // libtorch and Python free little at exit.
-  prepend("ASAN_OPTIONS", "detect_leaks=0");
+  // libtorch and Python free little at exit, and a worker has its own answer to an allocation that fails.
+  prepend("ASAN_OPTIONS", "detect_leaks=0:allocator_may_return_null=1");
   std::vector<std::string> words;
   std::ifstream command_line("/proc/self/cmdline");
   for (std::string word; std::getline(command_line, word, '\0');) words.push_back(word);
@@ -92,6 +92,8 @@ void on_sanitizer_report(void (*handler)(std::string_view gist)) {
   if (auto* set = runtime_function<void(void (*)(const char*))>("__asan_set_error_report_callback"))
     set([](const char* /*report*/) { report_handler(gist_of_report()); });
 }
+
+std::int64_t sanitizers_own_memory() { return kPoison == nullptr ? 0 : std::int64_t{1} << 30; }
 
 void forbid_access(const void* memory, std::size_t bytes) {
   if (kPoison != nullptr) kPoison(memory, bytes);

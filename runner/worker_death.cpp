@@ -37,8 +37,7 @@ void on_signal(int number) {
       worker_logbook->note_script(Backtrace::capture().script);
     }
   }
-  static_cast<void>(std::signal(first_signal, SIG_DFL));
-  static_cast<void>(raise(first_signal));
+  end_by_signal(first_signal);
 }
 
 /// The bytes that RLIMIT_DATA counts, and the stack.
@@ -63,6 +62,7 @@ void log_deaths_in(Logbook& logbook, bool in_python) {
     starts ? worker_logbook->note_frames() : worker_logbook->forget_frames();
   });
   on_sanitizer_report([](std::string_view gist) {
+    if (gist.ends_with("out-of-memory")) die_if_out_of_memory();
     worker_logbook->note_last_words(gist);
     on_signal(SIGABRT);
   });
@@ -86,6 +86,7 @@ void limit_memory(std::int64_t mebibytes) {
   memory_statistics = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
   memory_at_start = memory_in_use();
   if (memory_at_start == 0) return;
+  memory_at_start += sanitizers_own_memory();
   memory_allowed = mebibytes << 20;
   rlimit limit{};
   getrlimit(RLIMIT_DATA, &limit);

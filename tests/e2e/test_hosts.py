@@ -24,8 +24,21 @@ def test_a_check_that_runs_out_of_memory_on_a_large_call_blames_nobody_and_runs_
     )
     checks = result.operators["aten::silu"]["checks"]
     assert (result.status, result.findings) == (0, [])
-    assert [checks[name]["status"] for name in ("precision", "second")] == ["pass", "pass"]
-    assert checks["precision"]["reason"] == "on the reduced call aten::silu(self: float32[4,4096])"
+    assert result.operators["aten::silu"]["gaps"] == ["precision"]
+    assert checks["precision"]["reason"].endswith(
+        "only on the reduced call aten::silu(self: float32[4,4096])"
+    )
+    assert checks["second"]["status"] == "pass"
+
+
+@pytest.mark.parametrize(("times", "rules"), [(400_000, set()), (4, {"runtime/timeout"})])
+def test_a_call_that_is_large_only_in_its_result_may_be_slow_in_another_dtype(opvet, times, rules):
+    slow = call("hostile::repeats_slowly_in_double", X, times)
+    arguments = ["--load", library("hostile"), "--checks", "precision", "--timeout", 1]
+    result = opvet.check(*arguments, calls=[slow])
+    check = result.operators[slow["op"]]["checks"]["precision"]
+    assert result.rules() == rules
+    assert ("a call is too large" in check["reason"]) == (not rules)
 
 
 def test_a_call_that_does_not_fit_at_all_is_unchecked_with_the_reason(opvet):
@@ -50,16 +63,32 @@ def test_the_script_of_a_large_call_is_short_and_makes_the_same_values_each_time
 def test_address_sanitizers_reports_are_findings_with_their_lines(opvet):
     names = ["reads_within", "reads_past_a_tensor", "writes_past_a_buffer"]
     calls = [call(f"sanitized::{name}", X) for name in names]
-    result = opvet.check("--load", library("sanitized"), "--checks", "forward,uninitialized", calls=calls)
+    result = opvet.check(
+        "--load",
+        library("sanitized"),
+        "--checks",
+        "forward,uninitialized",
+        "--reproducers",
+        "scripts",
+        calls=calls,
+    )
     found = {finding["op"]: finding for finding in result.findings}
     assert result.operators["sanitized::reads_within"]["status"] == "pass"
     for name, access in [("reads_past_a_tensor", "read"), ("writes_past_a_buffer", "write")]:
         finding = found[f"sanitized::{name}"]
         assert (finding["rule"], finding["severity"]) == ("runtime/crash", "error")
         assert (
-            f"AddressSanitizer reports a heap-buffer-overflow, in a {access} of 4 bytes" in finding["message"]
+            f"AddressSanitizer reports heap-buffer-overflow, in a {access} of 4 bytes" in finding["message"]
         )
         assert line_of(finding, "sanitized").endswith(f"// {name}")
+        assert "LD_PRELOAD" in (opvet.folder / "scripts" / f"{finding['id']}.py").read_text()
+
+
+def test_the_memory_that_address_sanitizer_holds_back_is_not_the_operators(opvet):
+    sound = call("sanitized::reads_within", drawn(500, 1000))
+    arguments = ["--load", library("sanitized"), "--memory-limit", 100, "--select", "layout,values"]
+    result = opvet.check(*arguments, "--ignore", "layout/strided", calls=[sound])
+    assert (result.findings, result.operators[sound["op"]]["gaps"]) == ([], [])
 
 
 def test_a_librarys_handler_mends_its_own_faults_and_hides_no_others(opvet):
