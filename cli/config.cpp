@@ -29,7 +29,7 @@ class Reader {
   std::optional<T> number(std::string_view key, T low, T high) {
     const toml::node* node = find(key);
     if (node == nullptr) return std::nullopt;
-    const std::optional<T> value = node->is_number() ? node->value<T>() : std::nullopt;
+    const std::optional<T> value = node->is_number() ? number_in<T>(*node) : std::nullopt;
     if (value && *value >= low && *value <= high) return value;
     fail(*node, low == high ? fmt::format("this opvet reads configs with {} = {}", key, low)
                             : fmt::format("'{}' must be a number from {} to {}", key, low, high));

@@ -1,7 +1,10 @@
 // toml++, set up alike for specs and the config. Include it through this header only.
 #pragma once
 
+#include <cmath>
+#include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +38,14 @@ namespace opvet {
 toml::table parse_toml(std::string_view text, const std::string& file);
 
 FileLine place_of(const toml::node& node, const std::string& file);
+
+/// Nothing if T cannot hold the value. toml++ casts a float to an integer before it tests the range.
+template <class T>
+std::optional<T> number_in(const toml::node& node) {
+  if (std::integral<T> && node.is_floating_point() && std::abs(node.value_or(0.0)) >= 0x1p63)
+    return std::nullopt;
+  return node.value<T>();
+}
 
 /// Throws InputError for the first key that is not among `keys`.
 void refuse_other_keys(const toml::table& table, const std::vector<std::string>& keys,

@@ -26,7 +26,8 @@ class Reader {
   explicit Reader(std::string file) : file_(std::move(file)) {}
 
   SpecFile read(const toml::table& root) {
-    if (const auto* format = root.get("format"); format != nullptr && format->value<int>() != kSpecFormat) {
+    if (const auto* format = root.get("format");
+        format != nullptr && number_in<int>(*format) != kSpecFormat) {
       fail(*format, fmt::format("'format' must be the number {} in this release of opvet", kSpecFormat));
     }
     refuse_other_keys(root, {"format", "namespace", "let", "operator", "waiver"}, file_);

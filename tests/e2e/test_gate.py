@@ -176,6 +176,7 @@ def test_config_and_baseline_are_read_as_windows_saves_them_and_from_a_subfolder
         ('select = ["compsite"]', "did you mean 'composite'?"),
         ("format = 2", "this opvet reads configs with format = 1"),
         ("jobs = 0", "'jobs' must be a number from 1 to 1024"),
+        ("seed = 1e72", "'seed' must be a number from 0 to"),
         ('deny = "all"', "'deny' takes errors or warnings"),
         ("specs = [1]", "'specs' takes text"),
         ("baseline = ", "expected value"),

@@ -19,6 +19,7 @@ TEST(SpecSet, ReportsEachMistakeWithItsLine) {
   const std::string described = entry + "args.self = 'floating[N, N]'\n";
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"format = 2", "a.toml:1: 'format' must be the number 1"},
+      {"format = 1e72", "a.toml:1: 'format' must be the number 1"},
       {"\n[[operator]\n", "a.toml:2: "},
       {entry + "retruns = []", "a.toml:3: unknown key 'retruns'; did you mean 'returns'?"},
       {"[[operator]]\nname = 'aten::trill'", "a.toml:2: no operator matches 'aten::trill'; did you mean"},
